@@ -125,7 +125,7 @@ type ClientInterface interface {
 
 	// ImportDefinitionsWithBody Import definitions
 	//
-	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -134,7 +134,7 @@ type ClientInterface interface {
 
 	// ImportDefinitions Import definitions
 	//
-	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -164,7 +164,7 @@ type ClientInterface interface {
 
 	// SetUserWithBody Create or update a user
 	//
-	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -173,7 +173,7 @@ type ClientInterface interface {
 
 	// SetUser Create or update a user
 	//
-	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -260,7 +260,7 @@ type ClientInterface interface {
 
 	// BindWithBody Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -269,7 +269,7 @@ type ClientInterface interface {
 
 	// Bind Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -423,8 +423,9 @@ type ClientInterface interface {
 	// however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 	// write.
 	//
-	// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-	// confirmed one after another are first delivered in that order, within a priority.
+	// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+	// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+	// that order, within a priority.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -437,8 +438,9 @@ type ClientInterface interface {
 	// however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 	// write.
 	//
-	// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-	// confirmed one after another are first delivered in that order, within a priority.
+	// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+	// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+	// that order, within a priority.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -474,7 +476,7 @@ type ClientInterface interface {
 
 	// RouteWithBody Try a route
 	//
-	// Tells which queues a message would reach, and publishes nothing. Needs write.
+	// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -483,7 +485,7 @@ type ClientInterface interface {
 
 	// Route Try a route
 	//
-	// Tells which queues a message would reach, and publishes nothing. Needs write.
+	// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -577,7 +579,12 @@ type ClientInterface interface {
 
 	// UpdateQueueWithBody Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -586,7 +593,12 @@ type ClientInterface interface {
 
 	// UpdateQueue Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -595,7 +607,12 @@ type ClientInterface interface {
 
 	// UpdateQueueWithApplicationMergePatchPlusJSONBody Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes a body of the `application/merge-patch+json` content type.
 	//
@@ -768,7 +785,7 @@ type ClientInterface interface {
 
 	// RejectWithBody Reject deliveries
 	//
-	// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -777,7 +794,7 @@ type ClientInterface interface {
 
 	// Reject Reject deliveries
 	//
-	// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -915,7 +932,7 @@ func (c *Client) ExportDefinitions(ctx context.Context, params *ExportDefinition
 
 // ImportDefinitionsWithBody Import definitions
 //
-// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 //
 // Takes any type of body and a specified content type.
 //
@@ -934,7 +951,7 @@ func (c *Client) ImportDefinitionsWithBody(ctx context.Context, params *ImportDe
 
 // ImportDefinitions Import definitions
 //
-// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1004,7 +1021,7 @@ func (c *Client) GetUser(ctx context.Context, name UserPath, reqEditors ...Reque
 
 // SetUserWithBody Create or update a user
 //
-// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1023,7 +1040,7 @@ func (c *Client) SetUserWithBody(ctx context.Context, name UserPath, contentType
 
 // SetUser Create or update a user
 //
-// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1220,7 +1237,7 @@ func (c *Client) ListBindings(ctx context.Context, vhost VhostPath, params *List
 
 // BindWithBody Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1239,7 +1256,7 @@ func (c *Client) BindWithBody(ctx context.Context, vhost VhostPath, params *Bind
 
 // Bind Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1573,8 +1590,9 @@ func (c *Client) Call(ctx context.Context, vhost VhostPath, name ExchangePath, p
 // however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 // write.
 //
-// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-// confirmed one after another are first delivered in that order, within a priority.
+// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+// that order, within a priority.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1597,8 +1615,9 @@ func (c *Client) PublishWithBody(ctx context.Context, vhost VhostPath, name Exch
 // however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 // write.
 //
-// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-// confirmed one after another are first delivered in that order, within a priority.
+// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+// that order, within a priority.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1674,7 +1693,7 @@ func (c *Client) PublishRawWithBody(ctx context.Context, vhost VhostPath, name E
 
 // RouteWithBody Try a route
 //
-// Tells which queues a message would reach, and publishes nothing. Needs write.
+// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1693,7 +1712,7 @@ func (c *Client) RouteWithBody(ctx context.Context, vhost VhostPath, name Exchan
 
 // Route Try a route
 //
-// Tells which queues a message would reach, and publishes nothing. Needs write.
+// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1907,7 +1926,12 @@ func (c *Client) GetQueue(ctx context.Context, vhost VhostPath, name QueuePath, 
 
 // UpdateQueueWithBody Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1926,7 +1950,12 @@ func (c *Client) UpdateQueueWithBody(ctx context.Context, vhost VhostPath, name 
 
 // UpdateQueue Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1945,7 +1974,12 @@ func (c *Client) UpdateQueue(ctx context.Context, vhost VhostPath, name QueuePat
 
 // UpdateQueueWithApplicationMergePatchPlusJSONBody Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes a body of the `application/merge-patch+json` content type.
 //
@@ -2288,7 +2322,7 @@ func (c *Client) Redrive(ctx context.Context, vhost VhostPath, name QueuePath, p
 
 // RejectWithBody Reject deliveries
 //
-// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2307,7 +2341,7 @@ func (c *Client) RejectWithBody(ctx context.Context, vhost VhostPath, name Queue
 
 // Reject Reject deliveries
 //
-// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -5481,6 +5515,33 @@ func NewUpdateQueueRequestWithBody(server string, vhost VhostPath, name QueuePat
 		return nil, err
 	}
 
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
 	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
 	if err != nil {
 		return nil, err
@@ -6532,7 +6593,7 @@ type ClientWithResponsesInterface interface {
 
 	// ImportDefinitionsWithBodyWithResponse Import definitions
 	//
-	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6541,7 +6602,7 @@ type ClientWithResponsesInterface interface {
 
 	// ImportDefinitionsWithResponse Import definitions
 	//
-	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+	// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6577,7 +6638,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetUserWithBodyWithResponse Create or update a user
 	//
-	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6586,7 +6647,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetUserWithResponse Create or update a user
 	//
-	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+	// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6685,7 +6746,7 @@ type ClientWithResponsesInterface interface {
 
 	// BindWithBodyWithResponse Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6694,7 +6755,7 @@ type ClientWithResponsesInterface interface {
 
 	// BindWithResponse Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6870,8 +6931,9 @@ type ClientWithResponsesInterface interface {
 	// however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 	// write.
 	//
-	// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-	// confirmed one after another are first delivered in that order, within a priority.
+	// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+	// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+	// that order, within a priority.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6884,8 +6946,9 @@ type ClientWithResponsesInterface interface {
 	// however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 	// write.
 	//
-	// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-	// confirmed one after another are first delivered in that order, within a priority.
+	// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+	// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+	// that order, within a priority.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6921,7 +6984,7 @@ type ClientWithResponsesInterface interface {
 
 	// RouteWithBodyWithResponse Try a route
 	//
-	// Tells which queues a message would reach, and publishes nothing. Needs write.
+	// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6930,7 +6993,7 @@ type ClientWithResponsesInterface interface {
 
 	// RouteWithResponse Try a route
 	//
-	// Tells which queues a message would reach, and publishes nothing. Needs write.
+	// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7038,7 +7101,12 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateQueueWithBodyWithResponse Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7047,7 +7115,12 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateQueueWithResponse Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7056,7 +7129,12 @@ type ClientWithResponsesInterface interface {
 
 	// UpdateQueueWithApplicationMergePatchPlusJSONBodyWithResponse Change a queue's settings
 	//
-	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	//
+	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+	// `would_discard` gives their number.
 	//
 	// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7233,7 +7311,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectWithBodyWithResponse Reject deliveries
 	//
-	// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7242,7 +7320,7 @@ type ClientWithResponsesInterface interface {
 
 	// RejectWithResponse Reject deliveries
 	//
-	// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9095,6 +9173,8 @@ type UpdateQueueResponse struct {
 	ApplicationProblemJSON403 *AccessRefused
 	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
 	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON409 the response for an HTTP 409 `application/problem+json` response
+	ApplicationProblemJSON409 *Conflict
 	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
 	ApplicationProblemJSON423 *ResourceLocked
 	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
@@ -9761,7 +9841,7 @@ func (c *ClientWithResponses) ExportDefinitionsWithResponse(ctx context.Context,
 
 // ImportDefinitionsWithBodyWithResponse Import definitions
 //
-// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9776,7 +9856,7 @@ func (c *ClientWithResponses) ImportDefinitionsWithBodyWithResponse(ctx context.
 
 // ImportDefinitionsWithResponse Import definitions
 //
-// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For administrators.
+// Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The caller's own password is kept. For administrators.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9836,7 +9916,7 @@ func (c *ClientWithResponses) GetUserWithResponse(ctx context.Context, name User
 
 // SetUserWithBodyWithResponse Create or update a user
 //
-// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9851,7 +9931,7 @@ func (c *ClientWithResponses) SetUserWithBodyWithResponse(ctx context.Context, n
 
 // SetUserWithResponse Create or update a user
 //
-// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. For administrators.
+// Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that tag. A new password ends the user's console sessions. For administrators, except that users may change their own `password` if they log in with the old one.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10016,7 +10096,7 @@ func (c *ClientWithResponses) ListBindingsWithResponse(ctx context.Context, vhos
 
 // BindWithBodyWithResponse Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10031,7 +10111,7 @@ func (c *ClientWithResponses) BindWithBodyWithResponse(ctx context.Context, vhos
 
 // BindWithResponse Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10315,8 +10395,9 @@ func (c *ClientWithResponses) CallWithResponse(ctx context.Context, vhost VhostP
 // however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 // write.
 //
-// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-// confirmed one after another are first delivered in that order, within a priority.
+// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+// that order, within a priority.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10335,8 +10416,9 @@ func (c *ClientWithResponses) PublishWithBodyWithResponse(ctx context.Context, v
 // however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
 // write.
 //
-// A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-// confirmed one after another are first delivered in that order, within a priority.
+// A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+// Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+// that order, within a priority.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10396,7 +10478,7 @@ func (c *ClientWithResponses) PublishRawWithBodyWithResponse(ctx context.Context
 
 // RouteWithBodyWithResponse Try a route
 //
-// Tells which queues a message would reach, and publishes nothing. Needs write.
+// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10411,7 +10493,7 @@ func (c *ClientWithResponses) RouteWithBodyWithResponse(ctx context.Context, vho
 
 // RouteWithResponse Try a route
 //
-// Tells which queues a message would reach, and publishes nothing. Needs write.
+// Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is counted, but not named. Needs write.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10591,7 +10673,12 @@ func (c *ClientWithResponses) GetQueueWithResponse(ctx context.Context, vhost Vh
 
 // UpdateQueueWithBodyWithResponse Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10606,7 +10693,12 @@ func (c *ClientWithResponses) UpdateQueueWithBodyWithResponse(ctx context.Contex
 
 // UpdateQueueWithResponse Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10621,7 +10713,12 @@ func (c *ClientWithResponses) UpdateQueueWithResponse(ctx context.Context, vhost
 
 // UpdateQueueWithApplicationMergePatchPlusJSONBodyWithResponse Change a queue's settings
 //
-// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+//
+// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+// `would_discard` gives their number.
 //
 // Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10900,7 +10997,7 @@ func (c *ClientWithResponses) RedriveWithResponse(ctx context.Context, vhost Vho
 
 // RejectWithBodyWithResponse Reject deliveries
 //
-// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10915,7 +11012,7 @@ func (c *ClientWithResponses) RejectWithBodyWithResponse(ctx context.Context, vh
 
 // RejectWithResponse Reject deliveries
 //
-// Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff, then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -13480,6 +13577,13 @@ func ParseUpdateQueueResponse(rsp *http.Response) (*UpdateQueueResponse, error) 
 			return nil, err
 		}
 		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 409:
+		var dest Conflict
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON409 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
 		var dest ResourceLocked

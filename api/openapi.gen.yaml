@@ -47,6 +47,7 @@ info:
     |---|---|
     | Payload | 16 MiB, unless the server is configured otherwise |
     | Request | 32 MiB, unless the server is configured otherwise |
+    | A JSON payload | 100 levels deep |
     | A message's `headers` | 64 KiB and 32 levels deep |
     | Messages or tags in a request | 1,000 |
     | Names and routing keys | 255 bytes of UTF-8 |
@@ -269,7 +270,9 @@ paths:
       operationId: route
       tags: [Exchanges]
       summary: Try a route
-      description: Tells which queues a message would reach, and publishes nothing. Needs write.
+      description: >-
+        Tells which queues a message would reach, and publishes nothing. A queue that the user has no right to is
+        counted, but not named. Needs write.
       requestBody:
         content:
           application/json:
@@ -299,8 +302,9 @@ paths:
         however many bindings match. The exchange `amq.default` routes to the queue that the routing key names. Needs
         write.
 
-        A message that reaches no queue is discarded with `queue_count` 0, or refused if it is `mandatory`. Messages
-        confirmed one after another are first delivered in that order, within a priority.
+        A message that reaches no queue is refused if it is `mandatory`, which is the default on `amq.default`.
+        Otherwise it is discarded, with `queue_count` 0. Messages confirmed one after another are first delivered in
+        that order, within a priority.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
@@ -412,7 +416,7 @@ paths:
           schema: {$ref: '#/components/schemas/Persistent'}
         - name: mandatory
           in: query
-          description: Answer 422 if no queue matches. False by default.
+          description: Answer 422 if no queue matches. The default depends on the exchange.
           schema: {$ref: '#/components/schemas/Mandatory'}
         - name: ttl_ms
           in: query
@@ -589,7 +593,18 @@ paths:
       operationId: updateQueue
       tags: [Queues]
       summary: Change a queue's settings
-      description: Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would.
+      description: |-
+        Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
+        the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+
+        A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
+        no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
+        `would_discard` gives their number.
+      parameters:
+        - name: force
+          in: query
+          description: Apply the patch even if it discards messages.
+          schema: {type: boolean}
       requestBody:
         content:
           application/json:
@@ -605,6 +620,7 @@ paths:
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '423': {$ref: '#/components/responses/ResourceLocked'}
         default: {$ref: '#/components/responses/OtherProblem'}
     delete:
@@ -833,7 +849,7 @@ paths:
       tags: [Receiving]
       summary: Reject deliveries
       description: >-
-        Returns the messages to the queue, or dead-letters them. A returned message waits out any delay or backoff,
+        Returns the messages to the queue, or gives up on them. A returned message waits out any delay or backoff,
         then goes ahead of those never delivered. Tags that hold no lease are listed in a 409, and the others are
         applied all the same. Needs read.
       requestBody:
@@ -1046,8 +1062,8 @@ paths:
       summary: Bind a queue or an exchange
       description: >-
         Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on
-        the destination; a `reject-publish` queue can stop its exchange, so binding one also needs write on the
-        source.
+        the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write
+        on the source.
       requestBody:
         required: true
         content:
@@ -1341,7 +1357,8 @@ paths:
       summary: Create or update a user
       description: >-
         Creates the user, or changes the stated fields and keeps the rest. The last administrator cannot lose that
-        tag. For administrators.
+        tag. A new password ends the user's console sessions. For administrators, except that users may change their
+        own `password` if they log in with the old one.
       requestBody:
         content:
           application/json:
@@ -1488,8 +1505,8 @@ paths:
       tags: [Definitions]
       summary: Import definitions
       description: >-
-        Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. For
-        administrators.
+        Applies the whole document or none of it, and is safe to repeat. RabbitMQ's vhost `/` is `default`. The
+        caller's own password is kept. For administrators.
       parameters:
         - name: vhost
           in: query
@@ -1684,7 +1701,9 @@ components:
     IdempotencyKeyHeader:
       name: Idempotency-Key
       in: header
-      description: Sets the message's `dedup_key`.
+      description: >-
+        Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat
+        whose payload differs, with a 422 `idempotency_key_reused`.
       schema: {$ref: '#/components/schemas/DedupKey'}
     TraceparentHeader:
       name: traceparent
@@ -1734,12 +1753,14 @@ components:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
     TooLarge:
-      description: The request or a message is past a size limit (`too_large`).
+      description: The request or a message is past a size limit, or can never fit in its queue (`too_large`).
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
     Unroutable:
-      description: A mandatory message matched no queue (`unroutable`).
+      description: >-
+        A mandatory message matched no queue (`unroutable`), or its `Idempotency-Key` was used for another payload
+        (`idempotency_key_reused`).
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
@@ -1755,7 +1776,7 @@ components:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
     QueueFull:
-      description: The queue named in `queue` is full (`queue_full`), or the node is busy (`too_many_requests`).
+      description: A queue is full (`queue_full`), or the node is busy (`too_many_requests`).
       headers:
         Retry-After: {$ref: '#/components/headers/RetryAfter'}
       content:
@@ -1792,7 +1813,8 @@ components:
     Payload:
       description: >-
         Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received,
-        so big numbers and key order survive. A message has either this or `payload_base64`.
+        so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or
+        `payload_base64`.
       x-go-type: json.RawMessage
       x-go-type-skip-optional-pointer: true
     PayloadBase64:
@@ -1847,7 +1869,11 @@ components:
         message.
       type: boolean
     Mandatory:
-      description: Answer 422 if no queue matches, instead of discarding the message. False by default.
+      description: >-
+        Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`,
+        and false on other exchanges. It is also false by default for a reply, which may come after its queue has
+        gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no
+        `reply_to`.
       type: boolean
     TTLMs:
       description: How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
@@ -1865,7 +1891,7 @@ components:
       description: >-
         Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and
         routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue
-        took the message.
+        took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
       type: string
       minLength: 1
       maxLength: 255
@@ -1914,6 +1940,7 @@ components:
         - channel_closed
         - too_large
         - unroutable
+        - idempotency_key_reused
         - unsupported
         - resource_locked
         - queue_full
@@ -1951,8 +1978,12 @@ components:
           type: array
           items: {type: string}
         queue:
-          description: With `queue_full`, the queue that refused.
+          description: With `queue_full` or `too_large`, the queue that refused, if the user has some right to it.
           type: string
+        would_discard:
+          description: With the `conflict` of a queue's `PATCH`, how many messages it would discard.
+          type: integer
+          format: int64
         unsupported:
           description: With `unsupported`, everything that cannot be honoured.
           type: array
@@ -2079,21 +2110,25 @@ components:
     RouteResult:
       description: Where a message would go.
       type: object
-      required: [queues]
+      required: [queues, queue_count]
       properties:
         queues:
-          description: The names of the queues, sorted.
+          description: The names of those queues that the user has some right to, sorted.
           type: array
           items: {type: string}
+        queue_count:
+          description: How many queues it would reach, named or not.
+          type: integer
+          format: int64
       examples:
-        - {queues: [audit, invoices]}
+        - {queues: [audit, invoices], queue_count: 2}
 
     # Queues
 
     Overflow:
       description: >-
-        What a full queue does. `drop-head` dead-letters its oldest messages, and `reject-publish` refuses new ones
-        with a 429.
+        What a full queue does. `reject-publish` refuses new messages with a 429. `drop-head` drops the oldest of the
+        lowest priority, which is dead-lettered or else discarded.
       type: string
       enum: [drop-head, reject-publish]
     MessageState:
@@ -2105,6 +2140,8 @@ components:
     RetryBackoffRequest:
       description: >-
         Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`.
+        Without it, a message's first ten failures return it at once, and later ones wait from a second, doubling to
+        a minute. A `single_active_consumer` queue has no such default.
       type: object
       additionalProperties: false
       required: [initial_ms]
@@ -2129,11 +2166,12 @@ components:
     RetryBackoffPatch:
       description: Changes to `retry_backoff`. A queue that has none needs `initial_ms`.
       type: [object, 'null']
+      x-omitempty: true
       additionalProperties: false
       properties:
-        initial_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 31536000000}
-        multiplier: {type: [number, 'null'], format: double, minimum: 1}
-        max_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 31536000000}
+        initial_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 31536000000, x-omitempty: true}
+        multiplier: {type: [number, 'null'], format: double, minimum: 1, x-omitempty: true}
+        max_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 31536000000, x-omitempty: true}
     RetryBackoff:
       description: A queue's waits between deliveries. `RetryBackoffRequest` explains them.
       type: object
@@ -2172,7 +2210,9 @@ components:
           description: How long a delivery may stay unacked. 30 seconds by default.
           $ref: '#/components/schemas/LeaseMs'
         expires_ms:
-          description: Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default.
+          description: >-
+            Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default. If it holds
+            delayed or parked messages, it loses only its bindings.
           type: integer
           format: int64
           minimum: 1
@@ -2190,7 +2230,9 @@ components:
           format: int64
           minimum: 0
         overflow:
-          description: What it does when full. `drop-head` by default.
+          description: >-
+            What it does when full. `reject-publish` by default, but `drop-head` while it is a temporary queue: one
+            with `exclusive`, `auto_delete` or `expires_ms`.
           $ref: '#/components/schemas/Overflow'
         max_deliveries:
           description: >-
@@ -2205,10 +2247,13 @@ components:
           type: string
           maxLength: 255
         dead_letter_routing_key:
-          description: Replaces a dead letter's routing key, and needs `dead_letter_exchange`. By default it keeps its own.
+          description: >-
+            Replaces a dead letter's routing key, `CC` and `BCC`, and needs `dead_letter_exchange`. By default it
+            keeps its own.
           $ref: '#/components/schemas/RoutingKey'
       examples:
         - {max_deliveries: 5, retry_backoff: {initial_ms: 1000, max_ms: 60000}}
+    # Without x-omitempty, oapi-codegen's clients send null for every field that the caller left out.
     UpdateQueueRequest:
       description: >-
         A merge patch of the settings that `DeclareQueueRequest` explains. An absent field is kept, and `null`
@@ -2216,16 +2261,16 @@ components:
       type: object
       additionalProperties: false
       properties:
-        lease_ms: {type: [integer, 'null'], format: int64, minimum: 100, maximum: 43200000}
-        expires_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 3153600000000}
-        message_ttl_ms: {type: [integer, 'null'], format: int64, minimum: 0, maximum: 3153600000000}
-        max_length: {type: [integer, 'null'], format: int64, minimum: 0}
-        max_bytes: {type: [integer, 'null'], format: int64, minimum: 0}
-        overflow: {type: [string, 'null'], enum: [drop-head, reject-publish, null], x-go-type: Overflow}
-        max_deliveries: {type: [integer, 'null'], minimum: 1, maximum: 2147483647}
+        lease_ms: {type: [integer, 'null'], format: int64, minimum: 100, maximum: 43200000, x-omitempty: true}
+        expires_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 3153600000000, x-omitempty: true}
+        message_ttl_ms: {type: [integer, 'null'], format: int64, minimum: 0, maximum: 3153600000000, x-omitempty: true}
+        max_length: {type: [integer, 'null'], format: int64, minimum: 0, x-omitempty: true}
+        max_bytes: {type: [integer, 'null'], format: int64, minimum: 0, x-omitempty: true}
+        overflow: {type: [string, 'null'], enum: [drop-head, reject-publish, null], x-go-type: Overflow, x-omitempty: true}
+        max_deliveries: {type: [integer, 'null'], minimum: 1, maximum: 2147483647, x-omitempty: true}
         retry_backoff: {$ref: '#/components/schemas/RetryBackoffPatch'}
-        dead_letter_exchange: {type: [string, 'null'], maxLength: 255}
-        dead_letter_routing_key: {type: [string, 'null'], maxLength: 255}
+        dead_letter_exchange: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
+        dead_letter_routing_key: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
       examples:
         - {max_length: 100000, message_ttl_ms: null}
     Counts:
@@ -2567,6 +2612,9 @@ components:
         routing_key:
           description: The routing key it had.
           type: string
+        redriven:
+          description: The message has been redriven since, so this death is not part of a cycle. Absent if not.
+          type: boolean
     Delivery:
       description: A message handed to a consumer. Its payload is in the form it was published in.
       type: object
@@ -2744,11 +2792,18 @@ components:
         acked: {type: integer, format: int64}
     Requeue:
       description: >-
-        Return the messages to the queue. True by default; if false, they are dead-lettered, or discarded if the queue
-        has no dead-letter exchange.
+        Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered,
+        or discarded if the queue has no dead-letter exchange.
+      type: boolean
+    Park:
+      description: >-
+        Give up on the messages, but keep them. They are dead-lettered, or parked as `dead` if the queue has no
+        dead-letter exchange. False by default.
       type: boolean
     RejectReason:
-      description: Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`.
+      description: >-
+        Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid
+        Unicode becomes U+FFFD.
       type: string
     RejectRequest:
       description: Deliveries whose work failed.
@@ -2758,6 +2813,7 @@ components:
       properties:
         delivery_tags: {$ref: '#/components/schemas/DeliveryTags'}
         requeue: {$ref: '#/components/schemas/Requeue'}
+        park: {$ref: '#/components/schemas/Park'}
         delay_ms:
           description: How long until they are ready again. The queue's `retry_backoff` by default.
           $ref: '#/components/schemas/DelayMs'
@@ -2996,6 +3052,7 @@ components:
           $ref: '#/components/schemas/Name'
         delivery_tags: {$ref: '#/components/schemas/DeliveryTags'}
         requeue: {$ref: '#/components/schemas/Requeue'}
+        park: {$ref: '#/components/schemas/Park'}
         delay_ms:
           description: How long until they are ready again. The queue's `retry_backoff` by default.
           $ref: '#/components/schemas/DelayMs'
@@ -3037,7 +3094,7 @@ components:
       additionalProperties: false
       properties:
         password:
-          description: A user without one can log in only by token.
+          description: A user without one can log in only by token. The user `guest` cannot have `guest`.
           type: string
           format: password
         tags: {$ref: '#/components/schemas/UserTags'}
@@ -3065,7 +3122,9 @@ components:
       additionalProperties: false
       properties:
         description:
-          description: What the token is for. Empty by default.
+          description: >-
+            What the token is for. Empty by default. A token described as `Console session` stands for a login, and
+            is revoked when the user's password changes.
           type: string
         expires_at:
           description: When it stops working. Never by default.
@@ -3097,8 +3156,9 @@ components:
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
     SetPermissionRequest:
       description: >-
-        Unanchored RE2 patterns over the names of queues and exchanges. An empty pattern allows nothing. An absent one
-        is kept, and starts empty.
+        RE2 patterns over the names of queues and exchanges. An empty pattern allows nothing. An absent one is kept,
+        and starts empty. A pattern matches anywhere in a name, so each branch of a new one must begin with `^` or
+        `.*`, or end with `$` or `.*`.
       type: object
       additionalProperties: false
       properties:

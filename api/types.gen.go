@@ -171,24 +171,25 @@ func (e Overflow) Valid() bool {
 
 // Defines values for ProblemCode.
 const (
-	ProblemCodeAccessRefused    ProblemCode = "access_refused"
-	ProblemCodeChannelClosed    ProblemCode = "channel_closed"
-	ProblemCodeConflict         ProblemCode = "conflict"
-	ProblemCodeInternal         ProblemCode = "internal"
-	ProblemCodeInvalidRequest   ProblemCode = "invalid_request"
-	ProblemCodeLeaseLost        ProblemCode = "lease_lost"
-	ProblemCodeMethodNotAllowed ProblemCode = "method_not_allowed"
-	ProblemCodeNotFound         ProblemCode = "not_found"
-	ProblemCodeOutcomeUnknown   ProblemCode = "outcome_unknown"
-	ProblemCodeQueueFull        ProblemCode = "queue_full"
-	ProblemCodeRequestTimeout   ProblemCode = "request_timeout"
-	ProblemCodeResourceLocked   ProblemCode = "resource_locked"
-	ProblemCodeTooLarge         ProblemCode = "too_large"
-	ProblemCodeTooManyRequests  ProblemCode = "too_many_requests"
-	ProblemCodeUnauthenticated  ProblemCode = "unauthenticated"
-	ProblemCodeUnavailable      ProblemCode = "unavailable"
-	ProblemCodeUnroutable       ProblemCode = "unroutable"
-	ProblemCodeUnsupported      ProblemCode = "unsupported"
+	ProblemCodeAccessRefused        ProblemCode = "access_refused"
+	ProblemCodeChannelClosed        ProblemCode = "channel_closed"
+	ProblemCodeConflict             ProblemCode = "conflict"
+	ProblemCodeIdempotencyKeyReused ProblemCode = "idempotency_key_reused"
+	ProblemCodeInternal             ProblemCode = "internal"
+	ProblemCodeInvalidRequest       ProblemCode = "invalid_request"
+	ProblemCodeLeaseLost            ProblemCode = "lease_lost"
+	ProblemCodeMethodNotAllowed     ProblemCode = "method_not_allowed"
+	ProblemCodeNotFound             ProblemCode = "not_found"
+	ProblemCodeOutcomeUnknown       ProblemCode = "outcome_unknown"
+	ProblemCodeQueueFull            ProblemCode = "queue_full"
+	ProblemCodeRequestTimeout       ProblemCode = "request_timeout"
+	ProblemCodeResourceLocked       ProblemCode = "resource_locked"
+	ProblemCodeTooLarge             ProblemCode = "too_large"
+	ProblemCodeTooManyRequests      ProblemCode = "too_many_requests"
+	ProblemCodeUnauthenticated      ProblemCode = "unauthenticated"
+	ProblemCodeUnavailable          ProblemCode = "unavailable"
+	ProblemCodeUnroutable           ProblemCode = "unroutable"
+	ProblemCodeUnsupported          ProblemCode = "unsupported"
 )
 
 // Valid indicates whether the value is a known member of the ProblemCode enum.
@@ -199,6 +200,8 @@ func (e ProblemCode) Valid() bool {
 	case ProblemCodeChannelClosed:
 		return true
 	case ProblemCodeConflict:
+		return true
+	case ProblemCodeIdempotencyKeyReused:
 		return true
 	case ProblemCodeInternal:
 		return true
@@ -376,7 +379,7 @@ type CallRequest struct {
 	// CorrelationID Ties the reply to this request. Generated if absent.
 	CorrelationID *CorrelationID `json:"correlation_id,omitzero"`
 
-	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message.
+	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 	DedupKey *DedupKey `json:"dedup_key,omitzero"`
 
 	// DedupWindowMs How long `dedup_key` is remembered. A day by default.
@@ -394,7 +397,7 @@ type CallRequest struct {
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
 
-	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
 
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -540,7 +543,7 @@ type Counts struct {
 //
 // Examples: {"description":"invoice worker"}
 type CreateTokenRequest struct {
-	// Description What the token is for. Empty by default.
+	// Description What the token is for. Empty by default. A token described as `Console session` stands for a login, and is revoked when the user's password changes.
 	Description *string `json:"description,omitzero"`
 
 	// ExpiresAt When it stops working. Never by default.
@@ -558,6 +561,9 @@ type Death struct {
 
 	// Reason Why it died.
 	Reason DeathReason `json:"reason"`
+
+	// Redriven The message has been redriven since, so this death is not part of a cycle. Absent if not.
+	Redriven *bool `json:"redriven,omitzero"`
 
 	// RoutingKey The routing key it had.
 	RoutingKey string    `json:"routing_key"`
@@ -597,7 +603,7 @@ type DeclareQueueRequest struct {
 	// DeadLetterExchange The exchange that gets rejected, expired, dropped and exhausted messages. None by default.
 	DeadLetterExchange *string `json:"dead_letter_exchange,omitzero"`
 
-	// DeadLetterRoutingKey Replaces a dead letter's routing key, and needs `dead_letter_exchange`. By default it keeps its own.
+	// DeadLetterRoutingKey Replaces a dead letter's routing key, `CC` and `BCC`, and needs `dead_letter_exchange`. By default it keeps its own.
 	DeadLetterRoutingKey *RoutingKey `json:"dead_letter_routing_key,omitzero"`
 
 	// Durable True by default. If false, it is removed when PostgreSQL restarts, crashes or fails over. A node's restart removes nothing.
@@ -606,7 +612,7 @@ type DeclareQueueRequest struct {
 	// Exclusive It belongs to the request's channel and ends with it, so it is never durable. Others may only publish to it and see it listed. False by default.
 	Exclusive *bool `json:"exclusive,omitzero"`
 
-	// ExpiresMs Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default.
+	// ExpiresMs Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default. If it holds delayed or parked messages, it loses only its bindings.
 	ExpiresMs *int64 `json:"expires_ms,omitzero"`
 
 	// LeaseMs How long a delivery may stay unacked. 30 seconds by default.
@@ -627,10 +633,10 @@ type DeclareQueueRequest struct {
 	// MessageTTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
 	MessageTTLMs *TTLMs `json:"message_ttl_ms,omitzero"`
 
-	// Overflow What it does when full. `drop-head` by default.
+	// Overflow What it does when full. `reject-publish` by default, but `drop-head` while it is a temporary queue: one with `exclusive`, `auto_delete` or `expires_ms`.
 	Overflow *Overflow `json:"overflow,omitzero"`
 
-	// RetryBackoff Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`.
+	// RetryBackoff Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`. Without it, a message's first ten failures return it at once, and later ones wait from a second, doubling to a minute. A `single_active_consumer` queue has no such default.
 	RetryBackoff *RetryBackoffRequest `json:"retry_backoff,omitzero"`
 
 	// SingleActiveConsumer Only one subscribed consumer receives at a time. False by default.
@@ -642,7 +648,7 @@ type DeclareQueueRequest struct {
 // Examples: {}
 type DeclareVhostRequest = struct{}
 
-// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message.
+// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 type DedupKey = string
 
 // DedupWindowMs How long `dedup_key` is remembered. A day by default.
@@ -706,7 +712,7 @@ type Delivery struct {
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID MessageID `json:"message_id"`
 
-	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
 
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -864,7 +870,7 @@ type ImportResult struct {
 // LeaseMs How long a delivery may stay unacked, from 100 ms to 12 hours.
 type LeaseMs = int64
 
-// Mandatory Answer 422 if no queue matches, instead of discarding the message. False by default.
+// Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
 type Mandatory = bool
 
 // Message A message as it lies in a queue. It has no tag, so it cannot be settled.
@@ -905,7 +911,7 @@ type Message struct {
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID MessageID `json:"message_id"`
 
-	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
 
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -977,7 +983,7 @@ type OpenChannelRequest struct {
 	TimeoutMs *int64 `json:"timeout_ms,omitzero"`
 }
 
-// Overflow What a full queue does. `drop-head` dead-letters its oldest messages, and `reject-publish` refuses new ones with a 429.
+// Overflow What a full queue does. `reject-publish` refuses new messages with a 429. `drop-head` drops the oldest of the lowest priority, which is dead-lettered or else discarded.
 type Overflow string
 
 // Overview Totals over what the user may see in a vhost.
@@ -1002,7 +1008,10 @@ type Overview struct {
 	Time time.Time `json:"time"`
 }
 
-// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+// Park Give up on the messages, but keep them. They are dead-lettered, or parked as `dead` if the queue has no dead-letter exchange. False by default.
+type Park = bool
+
+// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 type Payload = json.RawMessage
 
 // PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -1048,7 +1057,7 @@ type Problem struct {
 	// Field The field or parameter at fault.
 	Field *string `json:"field,omitzero"`
 
-	// Queue With `queue_full`, the queue that refused.
+	// Queue With `queue_full` or `too_large`, the queue that refused, if the user has some right to it.
 	Queue *string `json:"queue,omitzero"`
 
 	// RequestID Finds the request in the node's log.
@@ -1065,6 +1074,9 @@ type Problem struct {
 
 	// Unsupported With `unsupported`, everything that cannot be honoured.
 	Unsupported []string `json:"unsupported,omitzero"`
+
+	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard.
+	WouldDiscard *int64 `json:"would_discard,omitzero"`
 }
 
 // ProblemCode The stable name of a kind of error.
@@ -1100,7 +1112,7 @@ type PublishRequest struct {
 	// CorrelationID Ties a reply to its request.
 	CorrelationID *CorrelationID `json:"correlation_id,omitzero"`
 
-	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message.
+	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 	DedupKey *DedupKey `json:"dedup_key,omitzero"`
 
 	// DedupWindowMs How long `dedup_key` is remembered. A day by default.
@@ -1112,13 +1124,13 @@ type PublishRequest struct {
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 
-	// Mandatory Answer 422 if no queue matches, instead of discarding the message. False by default.
+	// Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
 	Mandatory *Mandatory `json:"mandatory,omitzero"`
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
 
-	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
 
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -1261,7 +1273,7 @@ type RedriveResult struct {
 // RedriveState Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that were routed to it.
 type RedriveState string
 
-// RejectReason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`.
+// RejectReason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid Unicode becomes U+FFFD.
 type RejectReason = string
 
 // RejectRequest Deliveries whose work failed.
@@ -1274,10 +1286,13 @@ type RejectRequest struct {
 	// DeliveryTags The `delivery_tag` of each delivery.
 	DeliveryTags DeliveryTags `json:"delivery_tags"`
 
-	// Reason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`.
+	// Park Give up on the messages, but keep them. They are dead-lettered, or parked as `dead` if the queue has no dead-letter exchange. False by default.
+	Park *Park `json:"park,omitzero"`
+
+	// Reason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid Unicode becomes U+FFFD.
 	Reason *RejectReason `json:"reason,omitzero"`
 
-	// Requeue Return the messages to the queue. True by default; if false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
+	// Requeue Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
 	Requeue *Requeue `json:"requeue,omitzero"`
 }
 
@@ -1302,7 +1317,7 @@ type ReleaseResult struct {
 // ReplyTo The queue that a reply should go to, through `amq.default`.
 type ReplyTo = string
 
-// Requeue Return the messages to the queue. True by default; if false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
+// Requeue Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
 type Requeue = bool
 
 // RetryBackoff A queue's waits between deliveries. `RetryBackoffRequest` explains them.
@@ -1319,7 +1334,7 @@ type RetryBackoffPatch struct {
 	Multiplier nullable.Nullable[float64] `json:"multiplier,omitzero"`
 }
 
-// RetryBackoffRequest Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`.
+// RetryBackoffRequest Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`. Without it, a message's first ten failures return it at once, and later ones wait from a second, doubling to a minute. A `single_active_consumer` queue has no such default.
 type RetryBackoffRequest struct {
 	// InitialMs The wait before the second delivery.
 	InitialMs int64 `json:"initial_ms"`
@@ -1344,16 +1359,19 @@ type RouteRequest struct {
 
 // RouteResult Where a message would go.
 //
-// Examples: {"queues":["audit","invoices"]}
+// Examples: {"queue_count":2,"queues":["audit","invoices"]}
 type RouteResult struct {
-	// Queues The names of the queues, sorted.
+	// QueueCount How many queues it would reach, named or not.
+	QueueCount int64 `json:"queue_count"`
+
+	// Queues The names of those queues that the user has some right to, sorted.
 	Queues []string `json:"queues"`
 }
 
 // RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
 type RoutingKey = string
 
-// SetPermissionRequest Unanchored RE2 patterns over the names of queues and exchanges. An empty pattern allows nothing. An absent one is kept, and starts empty.
+// SetPermissionRequest RE2 patterns over the names of queues and exchanges. An empty pattern allows nothing. An absent one is kept, and starts empty. A pattern matches anywhere in a name, so each branch of a new one must begin with `^` or `.*`, or end with `$` or `.*`.
 //
 // Examples: {"configure":"^billing\\.","read":"^billing\\.","write":"^(orders|billing\\..*)$"}
 type SetPermissionRequest struct {
@@ -1371,7 +1389,7 @@ type SetPermissionRequest struct {
 //
 // Examples: {"password":"a long random passphrase","tags":["monitoring"]}
 type SetUserRequest struct {
-	// Password A user without one can log in only by token.
+	// Password A user without one can log in only by token. The user `guest` cannot have `guest`.
 	Password *string `json:"password,omitzero"`
 
 	// Tags The tag `administrator` has every right. The tag `monitoring` sees all topology, counts and metrics, but no payloads.
@@ -1425,7 +1443,7 @@ type TransactionPublish struct {
 	// CorrelationID Ties a reply to its request.
 	CorrelationID *CorrelationID `json:"correlation_id,omitzero"`
 
-	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message.
+	// DedupKey Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 	DedupKey *DedupKey `json:"dedup_key,omitzero"`
 
 	// DedupWindowMs How long `dedup_key` is remembered. A day by default.
@@ -1440,13 +1458,13 @@ type TransactionPublish struct {
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 
-	// Mandatory Answer 422 if no queue matches, instead of discarding the message. False by default.
+	// Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
 	Mandatory *Mandatory `json:"mandatory,omitzero"`
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
 
-	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. A message has either this or `payload_base64`.
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
 
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
@@ -1479,13 +1497,16 @@ type TransactionReject struct {
 	// DeliveryTags The `delivery_tag` of each delivery.
 	DeliveryTags DeliveryTags `json:"delivery_tags"`
 
+	// Park Give up on the messages, but keep them. They are dead-lettered, or parked as `dead` if the queue has no dead-letter exchange. False by default.
+	Park *Park `json:"park,omitzero"`
+
 	// Queue The queue that made the deliveries.
 	Queue Name `json:"queue"`
 
-	// Reason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`.
+	// Reason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid Unicode becomes U+FFFD.
 	Reason *RejectReason `json:"reason,omitzero"`
 
-	// Requeue Return the messages to the queue. True by default; if false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
+	// Requeue Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
 	Requeue *Requeue `json:"requeue,omitzero"`
 }
 
@@ -1582,7 +1603,7 @@ type CursorQuery = string
 // ExchangePath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type ExchangePath = Name
 
-// IdempotencyKeyHeader Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message.
+// IdempotencyKeyHeader Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 type IdempotencyKeyHeader = DedupKey
 
 // LimitQuery defines model for LimitQuery.
@@ -1840,7 +1861,7 @@ type DeclareExchangeParams struct {
 
 // CallParams defines parameters for Call.
 type CallParams struct {
-	// IdempotencyKey Sets the message's `dedup_key`.
+	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
 	// Traceparent A W3C trace context, which travels in the message's `headers`.
@@ -1852,7 +1873,7 @@ type CallParams struct {
 
 // PublishParams defines parameters for Publish.
 type PublishParams struct {
-	// IdempotencyKey Sets the message's `dedup_key`.
+	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
 	// Traceparent A W3C trace context, which travels in the message's `headers`.
@@ -1903,7 +1924,7 @@ type PublishRawParams struct {
 	// Persistent Wait for the disk before answering. True by default.
 	Persistent *Persistent `form:"persistent,omitempty" json:"persistent,omitzero"`
 
-	// Mandatory Answer 422 if no queue matches. False by default.
+	// Mandatory Answer 422 if no queue matches. The default depends on the exchange.
 	Mandatory *Mandatory `form:"mandatory,omitempty" json:"mandatory,omitzero"`
 
 	// TTLMs How long the message may wait once it is ready.
@@ -1918,7 +1939,7 @@ type PublishRawParams struct {
 	// DedupWindowMs How long `dedup_key` is remembered. A day by default.
 	DedupWindowMs *DedupWindowMs `form:"dedup_window_ms,omitempty" json:"dedup_window_ms,omitzero"`
 
-	// IdempotencyKey Sets the message's `dedup_key`.
+	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
 	// Traceparent A W3C trace context, which travels in the message's `headers`.
@@ -1987,6 +2008,9 @@ type GetQueueParams struct {
 
 // UpdateQueueParams defines parameters for UpdateQueue.
 type UpdateQueueParams struct {
+	// Force Apply the patch even if it discards messages.
+	Force *bool `form:"force,omitempty" json:"force,omitzero"`
+
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }

@@ -4,42 +4,65 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// ensureAdministrator creates the user admin if there is no administrator. Of nodes that start together,
-// one does. It returns the password only if it made one up.
-func ensureAdministrator(ctx context.Context, store *storage.Store, password string) (generated string, err error) {
-	if needed, err := store.NeedsFirstAdministrator(ctx); err != nil || !needed {
+// ensureAdministrator gives the user admin a password while no administrator has one. Of nodes that start
+// together, one does. It returns the password only if it made one up.
+func (n *Node) ensureAdministrator(ctx context.Context) (madeUp string, err error) {
+	if err := n.removeGuestPassword(ctx); err != nil {
 		return "", err
 	}
-	if password == "" {
-		password = rand.Text()
-		generated = password
+	if lockedOut, err := n.store.IsLockedOut(ctx); err != nil || !lockedOut {
+		return "", err
 	}
+	password := n.config.AdminPassword
+	if password == "" && n.config.MakeUpAdminPassword {
+		password = rand.Text()
+		madeUp = password
+	}
+	if password == "" {
+		n.config.Logger.Warn("no administrator has a password: start a node with WARREN_ADMIN_PASSWORD set, or run warren reset-password admin")
+		return "", nil
+	}
+	if unlocked, err := unlock(ctx, n.store, password); err != nil || !unlocked {
+		return "", err
+	}
+	return madeUp, nil
+}
+
+func unlock(ctx context.Context, store *storage.Store, password string) (unlocked bool, err error) {
 	if err := model.CheckPassword(model.FirstAdministrator, password); err != nil {
-		return "", fmt.Errorf("cannot create the first administrator: %w", err)
+		return false, err
 	}
 	hash, err := auth.HashPassword(password)
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	created, err := store.CreateFirstAdministrator(ctx, hash)
-	if err != nil {
-		return "", fmt.Errorf("cannot create the first administrator: %w", err)
-	}
-	if !created {
-		return "", nil
-	}
-	return generated, nil
+	return store.Unlock(ctx, hash)
 }
 
-// ResetPassword sets an existing user's password in the database, for when no administrator can log in.
-// Running nodes obey it within two seconds.
+// removeGuestPassword deals with a guest:guest that schema version 6 stored. No migration can, since SQL has no bcrypt.
+func (n *Node) removeGuestPassword(ctx context.Context) error {
+	guest, err := n.store.User(ctx, model.Guest)
+	if model.CodeOf(err) == model.NotFound {
+		return nil
+	}
+	if err != nil || !auth.CheckPassword(guest.PasswordHash, model.Guest) {
+		return err
+	}
+	removed, err := n.store.ReplacePassword(ctx, model.Guest, guest.PasswordHash, "")
+	if removed {
+		n.config.Logger.Warn("the user guest had RabbitMQ's well-known password, and now has none")
+	}
+	return err
+}
+
+// ResetPassword sets a user's password in the database, for when no administrator can log in. The user must exist,
+// unless it is admin and no administrator has a password. Running nodes obey it within two seconds.
 func ResetPassword(ctx context.Context, databaseURL, user, password string) error {
 	if password == "" {
 		return errors.New("the new password is empty")
@@ -47,16 +70,21 @@ func ResetPassword(ctx context.Context, databaseURL, user, password string) erro
 	if err := errors.Join(model.CheckName("the user's name", user), model.CheckPassword(user, password)); err != nil {
 		return err
 	}
-	hash, err := auth.HashPassword(password)
-	if err != nil {
-		return err
-	}
 	store, err := storage.Open(ctx, storage.Options{URL: databaseURL, Connections: 1})
 	if err != nil {
 		return err
 	}
 	defer store.Close()
+	if user == model.FirstAdministrator {
+		if unlocked, err := unlock(ctx, store, password); err != nil || unlocked {
+			return err
+		}
+	}
 	if _, err := store.User(ctx, user); err != nil {
+		return err
+	}
+	hash, err := auth.HashPassword(password)
+	if err != nil {
 		return err
 	}
 	_, _, err = store.SetUser(ctx, user, model.UserChange{PasswordHash: &hash})

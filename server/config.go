@@ -20,9 +20,11 @@ type Config struct {
 	DatabaseURL, DirectDatabaseURL string
 	// NoAuth makes every request an administrator's. It needs a loopback address.
 	NoAuth bool
-	// AdminPassword is for the first administrator. Empty means a random one.
-	AdminPassword   string
-	TLSCert, TLSKey string
+	// AdminPassword goes to the user admin while no administrator has a password.
+	AdminPassword string
+	// MakeUpAdminPassword allows a random one in its place, where a person is there to read it.
+	MakeUpAdminPassword bool
+	TLSCert, TLSKey     string
 
 	MaxPayloadBytes, MaxRequestBytes, MaxHeadersBytes int64
 	// MaxBufferedBytes bounds what the whole node holds for requests and responses.

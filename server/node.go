@@ -66,8 +66,8 @@ func Start(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	// Last of all that can fail, since a random password is told only once.
 	if !n.config.NoAuth {
-		if n.adminPassword, err = ensureAdministrator(ctx, n.store, n.config.AdminPassword); err != nil {
-			return nil, errors.Join(err, listener.Close())
+		if n.adminPassword, err = n.ensureAdministrator(ctx); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot set up the first administrator: %w", err), listener.Close())
 		}
 	}
 	n.serve(listener, n.wire())

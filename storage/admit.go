@@ -12,17 +12,16 @@ func (p *plan) admit(write *Write) ([]model.Receipt, error) {
 		return nil, err
 	}
 	receipts, targets := make([]model.Receipt, len(write.Entries)), make([][]*target, len(write.Entries))
-	for i := range write.Entries {
-		var err *model.Error
-		if receipts[i], targets[i], err = p.reserve(&write.Entries[i], write.KeepHeads); err != nil {
-			for j := range i + 1 {
-				p.unreserve(&write.Entries[j], targets[j])
+	if index, refusal := p.reserve(write, receipts, targets); refusal != nil {
+		for i, entry := range write.Entries {
+			if entry.Dedup != nil && len(targets[i]) > 0 {
+				delete(p.seen, entry.Dedup.digests[0])
 			}
-			if len(write.Entries) > 1 {
-				err.Detail = fmt.Sprintf("Nothing was applied, because of the message at index %d. %s", i, err.Detail)
-			}
-			return nil, err
 		}
+		if len(write.Entries) > 1 {
+			refusal.Detail = fmt.Sprintf("Nothing was applied, because of the message at index %d. %s", index, refusal.Detail)
+		}
+		return nil, refusal
 	}
 
 	for i := range write.Entries {
@@ -73,45 +72,45 @@ func (p *plan) checkPremises(write *Write) error {
 	return nil
 }
 
-// reserve takes an entry's room in its queues, and its dedup key. It returns the queues taken, even with an error.
-func (p *plan) reserve(entry *Entry, keepHeads bool) (model.Receipt, []*target, *model.Error) {
+// reserve fills in each entry's receipt and queues, and takes its dedup key. It returns the entry that is refused, if any is.
+func (p *plan) reserve(write *Write, receipts []model.Receipt, targets [][]*target) (index int, refusal *model.Error) {
+	for i := range write.Entries {
+		if receipts[i], targets[i], refusal = p.resolve(&write.Entries[i]); refusal != nil {
+			return i, refusal
+		}
+	}
+	return checkRoom(write, targets)
+}
+
+// resolve finds the queues that exist among an entry's, and takes its dedup key. A duplicate has no queues.
+func (p *plan) resolve(entry *Entry) (model.Receipt, []*target, *model.Error) {
 	if entry.Dedup != nil {
-		if first, seen := p.seen[entry.Dedup.digest]; seen {
-			return first, nil, nil
+		if first, repeats, refusal := entry.Dedup.repeats(p.seen); repeats {
+			return first, nil, refusal
 		}
 	}
 	message := &entry.Message
 	targets := make([]*target, 0, len(entry.Queues))
 	for _, name := range entry.Queues {
-		queue := p.queues[name]
-		if queue == nil {
-			continue
-		}
-		targets = append(targets, queue)
-		queue.length++
-		queue.bytes += int64(message.Size)
-		if (queue.refuses || keepHeads) && queue.over() {
-			full := model.Errorf(model.QueueFull, "The queue %q is full. Try again when its consumers have caught up.", name)
-			full.Queue = name
-			return model.Receipt{}, targets, full
+		if queue := p.queues[name]; queue != nil {
+			targets = append(targets, queue)
 		}
 	}
 	if len(targets) == 0 && entry.Mandatory {
-		return model.Receipt{}, nil, model.Errorf(model.Unroutable,
-			"The message is mandatory, and the exchange %q leads to no queue for the routing key %q.", message.Exchange, message.RoutingKey)
+		return model.Receipt{}, nil, unroutable(message)
 	}
 	if entry.Dedup != nil && len(targets) > 0 {
-		p.seen[entry.Dedup.digest] = model.Receipt{MessageID: message.ID, QueueCount: len(targets), Duplicate: true, ReplyQueue: entry.Dedup.ReplyQueue}
+		repeat := model.Receipt{MessageID: message.ID, QueueCount: len(targets), Duplicate: true, ReplyQueue: entry.Dedup.ReplyQueue}
+		p.seen[entry.Dedup.digests[0]] = firstUse{repeat, entry.Dedup.Fingerprint}
 	}
 	return model.Receipt{MessageID: message.ID, QueueCount: len(targets)}, targets, nil
 }
 
-func (p *plan) unreserve(entry *Entry, targets []*target) {
-	for _, queue := range targets {
-		queue.length--
-		queue.bytes -= int64(entry.Message.Size)
+func unroutable(m *model.Message) *model.Error {
+	if m.Exchange == model.DefaultExchange {
+		return model.Errorf(model.Unroutable,
+			"There is no queue %q, so the message was not published. Declare the queue first, or set mandatory to false to discard such a message.", m.RoutingKey)
 	}
-	if entry.Dedup != nil && len(targets) > 0 {
-		delete(p.seen, entry.Dedup.digest)
-	}
+	return model.Errorf(model.Unroutable,
+		"The message is mandatory, and the exchange %q leads to no queue for the routing key %q.", m.Exchange, m.RoutingKey)
 }

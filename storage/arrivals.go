@@ -27,6 +27,8 @@ const (
 	insertDelayed = `
 		INSERT INTO warren.delayed
 		SELECT ($4::bigint[])[copy], nextval('warren.positions'), now() + warren.ms(($5::bigint[])[copy]), NULL, 0, message` + selectCopies
+	placeDropped = `
+		SELECT warren.place(array_agg(ROW('publish', ($4::bigint[])[copy], NULL, message, 0, NULL, NULL, 'maxlen')::warren.move ORDER BY copy))` + selectCopies
 )
 
 // add adds one copy. Those of an entry must be added one after the other.
@@ -51,5 +53,11 @@ func (a *arrivals) storeReady(p *pipeline) {
 func (a *arrivals) storeDelayed(p *pipeline) {
 	if len(a.firsts) > 0 {
 		p.add(insertDelayed, []byte(a.messages.encoded), a.firsts, a.lasts, a.queueIDs, a.waitsMs)
+	}
+}
+
+func (a *arrivals) storeDropped(p *pipeline) {
+	if len(a.firsts) > 0 {
+		p.add(placeDropped, []byte(a.messages.encoded), a.firsts, a.lasts, a.queueIDs)
 	}
 }

@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"hash/fnv"
 	"maps"
 	"slices"
 	"time"
@@ -36,6 +35,8 @@ type Write struct {
 	Source *Source
 	// KeepHeads makes a full drop-head queue refuse, like a reject-publish one.
 	KeepHeads bool
+	// MayName tells whether a refusal may name a queue. Nil allows any.
+	MayName func(queue string) bool
 }
 
 // Entry is a routed message.
@@ -46,15 +47,6 @@ type Entry struct {
 	Mandatory bool
 	DelayMs   int64
 	Dedup     *Dedup
-}
-
-// Dedup makes an entry a duplicate of any earlier one of the same user, exchange, routing key and Key.
-type Dedup struct {
-	Key      string
-	WindowMs int64
-	// ReplyQueue is remembered for a call.
-	ReplyQueue string
-	digest     [32]byte
 }
 
 // Outcome is what became of a Write.
@@ -99,7 +91,7 @@ type lockedState struct {
 	queues      map[string]*target
 	// confirms holds the last number of each channel that is open.
 	confirms map[int64]int64
-	seen     map[[32]byte]model.Receipt
+	seen     map[[32]byte]firstUse
 	leases   map[model.Lease]bool
 	sources  map[Source]pgtype.TID
 	bodies   map[*Entry]*newBody
@@ -107,23 +99,22 @@ type lockedState struct {
 
 // target is a queue that messages may enter.
 type target struct {
-	id                  int64
-	name                string
-	durable, refuses    bool
-	maxPriority         int32
-	ttlMs               int64 // -1 for none
-	maxLength, maxBytes *int64
-	length, bytes       int64
-	change              change
+	id          int64
+	name        string
+	durable     bool
+	maxPriority int32
+	ttlMs       int64 // -1 for none
+	// settings has those that decide what a full queue does.
+	settings model.QueueSettings
+	load
+	change change
+	// grew says that a message of this commit now counts towards the limits.
+	grew bool
 	// empty says that a new message may go straight to a get: no other is ready, and no setting could come between.
 	empty   bool
 	leaseMs int32
 	// taker is the last get that was given one.
 	taker Taker
-}
-
-func (t *target) over() bool {
-	return t.maxLength != nil && t.length > *t.maxLength || t.maxBytes != nil && t.bytes > *t.maxBytes
 }
 
 // ttlOf is the lower of a message's TTL and the queue's, or -1 if neither has one.
@@ -171,8 +162,11 @@ func gather(vhostID int32, writes []*Write) wanted {
 				w.names[name] = struct{}{}
 			}
 			if entry.Dedup != nil {
-				entry.Dedup.digest = model.DedupDigest(vhostID, write.User, &entry.Message, entry.Dedup.Key)
-				w.digests, w.dedupLocks = append(w.digests, entry.Dedup.digest[:]), append(w.dedupLocks, dedupLock(vhostID, &entry.Message))
+				entry.Dedup.scope(vhostID, write.User, &entry.Message)
+				for n := range entry.Dedup.digests {
+					w.digests = append(w.digests, entry.Dedup.digests[n][:])
+				}
+				w.dedupLocks = append(w.dedupLocks, dedupLock(vhostID, &entry.Message))
 			}
 			if needsOwnRow(entry) {
 				w.large, w.largeBytes = append(w.large, entry), w.largeBytes+entry.Message.Size
@@ -182,19 +176,11 @@ func gather(vhostID int32, writes []*Write) wanted {
 	return w
 }
 
-// dedupLock is shared by all keys of an exchange and routing key, so that a batch takes few locks.
-// Nodes must agree on it, so it must never change.
-func dedupLock(vhostID int32, m *model.Message) int64 {
-	hash := fnv.New32a()
-	hash.Write([]byte(m.Exchange + "\x00" + m.RoutingKey))
-	return int64(hash.Sum32()) + int64(vhostID)
-}
-
 // lockAndRead takes the locks in the order that every transaction keeps. The state is filled when they are sent.
 func lockAndRead(p *pipeline, vhostID int32, w wanted) *lockedState {
 	state := &lockedState{
 		queues: make(map[string]*target, len(w.names)), confirms: map[int64]int64{},
-		seen: map[[32]byte]model.Receipt{}, leases: map[model.Lease]bool{}, sources: map[Source]pgtype.TID{},
+		seen: map[[32]byte]firstUse{}, leases: map[model.Lease]bool{}, sources: map[Source]pgtype.TID{},
 		bodies: map[*Entry]*newBody{},
 	}
 	// Large bodies go first, so that no lock is held while they travel. Any that is then refused is deleted again.
@@ -213,25 +199,13 @@ func lockAndRead(p *pipeline, vhostID int32, w wanted) *lockedState {
 		})
 	}
 	if len(w.digests) > 0 {
-		p.add(`SELECT warren.lock(2, $1)`, w.dedupLocks)
-		// The row lock writes WAL, so a duplicate's answer too waits until the first copy is on disk and replicated.
-		p.add(`
-			SELECT digest, message_id, queue_count, coalesce(reply_queue, '')
-			FROM (SELECT * FROM warren.dedup_keys WHERE digest = ANY ($1) OFFSET 0 FOR UPDATE) seen WHERE expires_at > now()`, w.digests,
-		).each(func(rows pgx.Rows) error {
-			var digest []byte
-			first := model.Receipt{Duplicate: true}
-			if err := rows.Scan(&digest, &first.MessageID, &first.QueueCount, &first.ReplyQueue); err != nil {
-				return err
-			}
-			state.seen[[32]byte(digest)] = first
-			return nil
-		})
+		lockDedupKeys(p, w.dedupLocks, w.digests, state.seen)
 	}
 	p.add(`SELECT * FROM warren.lock_targets($1, $2, $3)`, vhostID, slices.Collect(maps.Keys(w.names)), w.returnsTo).each(func(rows pgx.Rows) error {
 		t := &target{}
-		err := rows.Scan(&t.id, &t.name, &t.durable, &t.maxPriority, &t.ttlMs, &t.maxLength, &t.maxBytes, &t.refuses, &t.length, &t.bytes,
-			&t.empty, &t.leaseMs)
+		s := &t.settings
+		err := rows.Scan(&t.id, &t.name, &t.durable, &t.maxPriority, &t.ttlMs, &t.length, &t.bytes, &t.empty, &t.leaseMs,
+			&s.MaxLength, &s.MaxBytes, &s.Overflow, &s.Exclusive, &s.AutoDelete, &s.ExpiresMs, &s.DeadLetterExchange)
 		state.queues[t.name] = t
 		return err
 	})

@@ -24,7 +24,7 @@ func TestARefusedWriteLeavesNoTraceOnItsNeighbours(t *testing.T) {
 		{Entries: []Entry{keyed("second"), entry("d", 5000, "missing", "small")}},
 	}, nil)
 	check(t, err)
-	if model.CodeOf(outcomes[0].Err) != model.QueueFull || !errors.Is(outcomes[1].Err, ErrStaleRouting) {
+	if model.CodeOf(outcomes[0].Err) != model.TooLarge || !errors.Is(outcomes[1].Err, ErrStaleRouting) {
 		t.Errorf("the refusals are %v and %v", outcomes[0].Err, outcomes[1].Err)
 	}
 	if got := fmt.Sprint(outcomes[2].Receipts, outcomes[3].Receipts); got != "[{first 1 false  0}] [{first 1 true  0} {d 1 false  0}]" {

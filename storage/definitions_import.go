@@ -172,5 +172,8 @@ func writeAccess(ctx context.Context, tx pgx.Tx, changes model.Definitions, ids 
 			revoked.add(permissionRow{VhostID: ids[v.Name], User: name})
 		}
 	}
+	if err := endSessions(ctx, tx, changes.Users...); err != nil {
+		return err
+	}
 	return writeAll(ctx, tx, users, granted, revoked)
 }

@@ -31,10 +31,12 @@ type plan struct {
 	// flush is whether anything admitted was promised to be on disk.
 	flush          bool
 	ready, delayed arrivals
-	handed         handing
+	// oversize are copies that a drop-head queue could never hold. They die alone, and displace nothing.
+	oversize arrivals
+	handed   handing
 	// copied and dropped name stored bodies once for each copy that they gain or lose.
 	copied, dropped []int64
-	keys            dedupKeys
+	keys            newDedupKeys
 	acks, lost      [][]byte
 	returns         []model.Return
 	sourceTable     string
@@ -47,13 +49,6 @@ type plan struct {
 type newBody struct {
 	id               int64
 	expected, copies int
-}
-
-type dedupKeys struct {
-	digests          [][]byte
-	windows          []int64
-	ids, replyQueues []string
-	queueCounts      []int32
 }
 
 func newPlan(state *lockedState, handOver *HandOver) *plan {
@@ -85,7 +80,13 @@ func (p *plan) addEntry(entry *Entry, targets []*target) {
 	stamped := *message
 	stamped.PublishedAt = cmp.Or(message.PublishedAt, p.now)
 	for _, queue := range targets {
+		fits := queue.holds(loadOf(message))
+		if fits {
+			queue.load, queue.grew = queue.plus(loadOf(message)), true
+		}
 		switch {
+		case !fits:
+			p.oversize.add(entry, bodyID, stamped.PublishedAt, queue)
 		case entry.DelayMs > 0:
 			p.delayed.add(entry, bodyID, stamped.PublishedAt, queue)
 			queue.change.delayed++
@@ -101,10 +102,8 @@ func (p *plan) addEntry(entry *Entry, targets []*target) {
 		queue.change.published++
 		p.flush = p.flush || message.Persistent && queue.durable
 	}
-	if dedup, k := entry.Dedup, &p.keys; dedup != nil {
-		k.digests, k.windows = append(k.digests, dedup.digest[:]), append(k.windows, dedup.WindowMs)
-		k.ids, k.replyQueues = append(k.ids, message.ID), append(k.replyQueues, dedup.ReplyQueue)
-		k.queueCounts = append(k.queueCounts, int32(len(targets)))
+	if entry.Dedup != nil {
+		p.keys.add(entry, targets)
 	}
 }
 
@@ -157,14 +156,8 @@ func (p *plan) store(pipe *pipeline, wakes *Wakes) {
 	if len(p.dropped) > 0 {
 		pipe.add(`SELECT warren.count_copies($1, 1), warren.count_copies($2, -1)`, p.copied, p.dropped)
 	}
-	if k := p.keys; len(k.digests) > 0 {
-		pipe.add(`
-			INSERT INTO warren.dedup_keys
-			SELECT unnest($1::bytea[]), now() + warren.ms(unnest($2::bigint[])), unnest($3::text[]), unnest($4::integer[]), nullif(unnest($5::text[]), '')
-			ON CONFLICT (digest) DO UPDATE SET (expires_at, message_id, queue_count, reply_queue) =
-				(excluded.expires_at, excluded.message_id, excluded.queue_count, excluded.reply_queue)`,
-			k.digests, k.windows, k.ids, k.queueCounts, k.replyQueues)
-	}
+	p.keys.store(pipe)
+	p.oversize.storeDropped(pipe)
 	p.delayed.storeDelayed(pipe)
 	p.handed.store(pipe)
 	p.ready.storeReady(pipe)
@@ -173,7 +166,7 @@ func (p *plan) store(pipe *pipeline, wakes *Wakes) {
 		if queue.change.ready > 0 {
 			*wakes = append(*wakes, queue.id)
 		}
-		if queue.change.published > 0 && queue.over() {
+		if queue.grew && queue.settings.Drops() && !queue.holds(queue.load) {
 			pipe.add(`SELECT warren.drop_head($1, $2)`, queue.id, queue.change.published+extraDrops)
 		}
 	}

@@ -110,6 +110,15 @@ func (s *Store) KeepQueue(ctx context.Context, id int64) (exists bool, err error
 	return exists, err
 }
 
+// NoteRefill gives the consumers of a queue that expires its whole time, for messages that are about to be made ready.
+func (s *Store) NoteRefill(ctx context.Context, id int64) error {
+	return s.look(ctx, func(p *pipeline) error {
+		p.skipFlush() // a restart renews every queue anyway
+		p.add(`SELECT warren.note_refill($1)`, []int64{id})
+		return nil
+	})
+}
+
 // Queues lists a vhost's queues by name, without reply queues.
 func (s *Store) Queues(ctx context.Context, vhost string, page model.Page) (queues []model.Queue, err error) {
 	err = s.inVhost(ctx, vhost, func(p *pipeline) {
@@ -127,30 +136,6 @@ func lockQueue(p *pipeline, vhost, name string) (model.Queue, error) {
 	collect(p.add(selectQueues+byName, vhost, name), &found, scanQueue)
 	err := p.send()
 	return only(found, err, "queue", name)
-}
-
-// UpdateQueue replaces a queue's editable settings with those that edit returns, and drops what no longer fits.
-func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, edit func(model.Queue) (model.QueueSettings, error)) error {
-	var id int64
-	err := s.changeTopology(ctx, vhost, func(p *pipeline, _ int32) error {
-		queue, err := lockQueue(p, vhost, name)
-		if err != nil {
-			return err
-		}
-		id = queue.ID
-		settings, err := edit(queue)
-		p.add(`UPDATE warren.queues SET (`+editableColumns+`) = (
-			SELECT `+editableColumns+` FROM jsonb_populate_record(NULL::warren.queues, $2)) WHERE id = $1`, id, settings)
-		return err
-	})
-	for dropped := chunk; err == nil && dropped == chunk; {
-		err = s.pipe(ctx, func(p *pipeline) error {
-			p.add(`SELECT warren.lock(3, $1)`, []int64{id})
-			p.add(`SELECT warren.drop_head($1, $2)`, id, chunk).into(&dropped)
-			return nil
-		})
-	}
-	return err
 }
 
 // chunk is how many messages one transaction removes, so that none holds its locks for long.

@@ -8,8 +8,9 @@ import (
 
 // Stats are figures of the whole database.
 type Stats struct {
-	// Queues are the fullest ones.
-	Queues []QueueStats
+	// Queues are those that most need watching. OmittedQueues counts the others that users have named.
+	Queues        []QueueStats
+	OmittedQueues int64
 	// QueueCount and Totals cover all queues.
 	QueueCount                   int64
 	Totals                       model.Totals
@@ -29,20 +30,34 @@ type QueueStats struct {
 	Queue model.Queue
 }
 
+const (
+	namedByUser = `q.caller IS NULL AND q.name NOT LIKE 'amq.%'`
+	// mostWorrying takes $1 queues, in turn the fullest, the one that has waited longest and the one with most parked.
+	mostWorrying = `
+		SELECT id FROM (
+			SELECT q.id, t.ready + t.leased + t.delayed + t.dead AS held, t.dead,
+			       CASE WHEN t.ready > 0 THEN (SELECT min(ready_at) FROM warren.heads(q.id, q.max_priority)) END AS ready_since
+			FROM warren.queues q, warren.totals(q.id) t WHERE ` + namedByUser + ` OFFSET 0) figures
+		ORDER BY least(
+			row_number() OVER (ORDER BY held DESC, id),
+			CASE WHEN ready_since IS NOT NULL THEN row_number() OVER (ORDER BY ready_since, id) END,
+			CASE WHEN dead > 0 THEN row_number() OVER (ORDER BY dead DESC, id) END), id
+		LIMIT $1`
+)
+
 // Stats reads the figures, in detail for at most "queues" queues.
 func (s *Store) Stats(ctx context.Context, queues int) (stats Stats, err error) {
 	var (
-		fullest []model.Queue
+		watched []model.Queue
 		vhosts  []model.Vhost
 	)
 	err = s.look(ctx, func(p *pipeline) error {
 		t := &stats.Totals
 		p.add(`
-			SELECT count(*), coalesce(sum(t.ready), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0)
-			FROM warren.queues q, warren.totals(q.id) t`).into(&stats.QueueCount, &t.Ready, &t.Unacked, &t.Delayed, &t.Dead)
-		collect(p.add(selectQueues+`WHERE q.id = ANY (ARRAY(
-			SELECT q.id FROM warren.queues q, warren.totals(q.id) t WHERE q.caller IS NULL AND q.name NOT LIKE 'amq.%'
-			ORDER BY t.ready + t.leased + t.delayed + t.dead DESC, q.id LIMIT $1))`, queues), &fullest, scanQueue)
+			SELECT count(*), greatest(count(*) FILTER (WHERE `+namedByUser+`) - $1, 0),
+			       coalesce(sum(t.ready), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0)
+			FROM warren.queues q, warren.totals(q.id) t`, queues).into(&stats.QueueCount, &stats.OmittedQueues, &t.Ready, &t.Unacked, &t.Delayed, &t.Dead)
+		collect(p.add(selectQueues+`WHERE q.id = ANY (ARRAY(`+mostWorrying+`))`, queues), &watched, scanQueue)
 		collect(p.add(selectVhosts), &vhosts, scanVhost)
 		p.add(`
 			SELECT (SELECT count(*) FROM warren.channels), (SELECT count(*) FROM warren.consumers), (SELECT count(*) FROM warren.dead_letters),
@@ -62,7 +77,7 @@ func (s *Store) Stats(ctx context.Context, queues int) (stats Stats, err error) 
 	for _, vhost := range vhosts {
 		names[vhost.ID] = vhost.Name
 	}
-	for _, queue := range fullest {
+	for _, queue := range watched {
 		stats.Queues = append(stats.Queues, QueueStats{names[queue.VhostID], queue})
 	}
 	return stats, err

@@ -12,8 +12,6 @@ import (
 const (
 	selectUsers     = `SELECT name, password_hash, tags, created_at FROM warren.users `
 	isAdministrator = `'` + model.TagAdministrator + `' = ANY (tags)`
-	// In lacksAdministrator, $1 is the first administrator's name.
-	lacksAdministrator = `NOT EXISTS (SELECT FROM warren.users WHERE name = $1 OR ` + isAdministrator + `)`
 )
 
 // User finds a user by name.
@@ -44,6 +42,11 @@ func (s *Store) SetUser(ctx context.Context, name string, change model.UserChang
 					return err
 				}
 			}
+			if change.PasswordHash != nil {
+				if err := endSessions(ctx, tx, model.UserDefinition{Name: name, PasswordHash: *change.PasswordHash}); err != nil {
+					return err
+				}
+			}
 			inserted, err := tx.Exec(ctx, `
 				INSERT INTO warren.users (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM warren.users WHERE name = $1)`, name)
 			if err != nil {
@@ -59,44 +62,20 @@ func (s *Store) SetUser(ctx context.Context, name string, change model.UserChang
 	return user, created, err
 }
 
-// DeleteUser deletes a user with their tokens and rights, if the user exists.
+// DeleteUser deletes a user with their tokens and rights, if the user exists. Their channels time out at once,
+// or a later user of that name would own them.
 func (s *Store) DeleteUser(ctx context.Context, name string) error {
 	return s.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `
+			UPDATE warren.channels SET expires_at = now()
+			WHERE user_name = $1 AND expires_at > now() AND `+userID("$1")+` IS NOT NULL`, name); err != nil {
+			return err
+		}
 		return keepAnAdministrator(ctx, tx, func() error {
 			_, err := tx.Exec(ctx, `DELETE FROM warren.users WHERE name = $1`, name)
 			return err
 		})
 	})
-}
-
-// ReplacePasswordHash changes a user's hash, unless it is no longer the old one.
-func (s *Store) ReplacePasswordHash(ctx context.Context, name, old, replacement string) error {
-	return s.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `UPDATE warren.users SET password_hash = $3 WHERE name = $1 AND password_hash = $2`, name, old, replacement)
-		return err
-	})
-}
-
-// NeedsFirstAdministrator reports whether there is no administrator, and the first one's name is free.
-func (s *Store) NeedsFirstAdministrator(ctx context.Context) (needed bool, err error) {
-	err = s.query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT `+lacksAdministrator, model.FirstAdministrator).Scan(&needed)
-	})
-	return needed, err
-}
-
-// CreateFirstAdministrator creates that user, if one is still needed.
-func (s *Store) CreateFirstAdministrator(ctx context.Context, passwordHash string) (created bool, err error) {
-	err = s.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		if err := lockAccess(ctx, tx); err != nil {
-			return err
-		}
-		inserted, err := tx.Exec(ctx, `INSERT INTO warren.users (name, password_hash, tags) SELECT $1, $2, $3 WHERE `+lacksAdministrator,
-			model.FirstAdministrator, passwordHash, []string{model.TagAdministrator})
-		created = inserted.RowsAffected() == 1
-		return err
-	})
-	return created, err
 }
 
 // keepAnAdministrator makes a change to the users, and refuses it if it takes away the last administrator.
@@ -119,17 +98,6 @@ func keepAnAdministrator(ctx context.Context, tx pgx.Tx, change func() error) er
 		return model.Errorf(model.Conflict, "That would leave no administrator. Give another user the tag %q first.", model.TagAdministrator)
 	}
 	return nil
-}
-
-// keepLastPassword stops a script with an unset variable from locking everyone out.
-func keepLastPassword(ctx context.Context, tx pgx.Tx, name string) error {
-	var last bool
-	err := tx.QueryRow(ctx, `
-		SELECT coalesce(bool_and(name = $1), false) FROM warren.users WHERE password_hash <> '' AND `+isAdministrator, name).Scan(&last)
-	if err == nil && last {
-		return model.Errorf(model.Conflict, "An empty password removes the password, and no other administrator has one.")
-	}
-	return err
 }
 
 func findUser(ctx context.Context, tx pgx.Tx, name string) (user model.User, err error) {

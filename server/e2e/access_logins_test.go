@@ -79,19 +79,6 @@ func TestAccessFailedLogins(t *testing.T) {
 	})
 }
 
-func TestAccessGuestStaysLocal(t *testing.T) {
-	t.Parallel()
-	node := startGuarded(t)
-	node.admin.Post("/v1/definitions", `{"users":[{"name":"guest","password":"guest","tags":["administrator"]}]}`).Want(200)
-	guest := node.nobody.Basic("guest", "guest")
-	guest.Get("/v1/whoami").Want(200)
-	guest.With("Host", "page.example").Get("/v1/whoami").Problem(401, "unauthenticated")
-	proxied := guest.With("X-Forwarded-For", "192.0.2.1")
-	proxied.Get("/v1/whoami").Problem(401, "unauthenticated").Mentions("localhost")
-	guest.Put("/v1/users/guest", `{"password":"another"}`).Want(200)
-	proxied.Basic("guest", "another").Get("/v1/whoami").Want(200)
-}
-
 func TestAccessKeepsSecrets(t *testing.T) {
 	t.Parallel()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/warrenmq/warren/server/e2e/apitest"
@@ -19,8 +20,8 @@ func TestAccessRights(t *testing.T) {
 		})
 	}
 
-	run("patterns are unanchored, and an empty one allows nothing", func(_ *testing.T, node guardedNode, admin apitest.Client) {
-		for pattern, status := range map[string]int{"ord": 204, ".*": 204, "^ord": 403, "ord$": 403, "ORD": 403, "": 403, "^$": 403} {
+	run("patterns match where they are anchored, and an empty one allows nothing", func(_ *testing.T, node guardedNode, admin apitest.Client) {
+		for pattern, status := range map[string]int{".*ord": 204, ".*": 204, "^ord": 403, "ord$": 403, ".*ORD": 403, "": 403, "^$": 403} {
 			user := node.newMember(admin.Vhost(), apitest.JSON{"configure": pattern})
 			user.Delete("queues/my-orders").Want(status)
 		}
@@ -61,6 +62,64 @@ func TestAccessRights(t *testing.T) {
 		user.DeclareQueue("my-later", nil)
 		user.Bind("theirs", "my-later", "")
 		user.Patch("queues/my-later", full).Want(403)
+		user.Patch("queues/my-later", `{"max_bytes":1}`).Problem(403, "access_refused").Mentions("theirs")
+		user.Patch("queues/my-later", `{"max_length":1,"expires_ms":3600000}`).Want(200).Has(`{"overflow":"drop-head"}`)
+		user.Patch("queues/my-later", `{"expires_ms":null}`).Want(403)
+		user.Patch("queues/my-later", `{"overflow":"reject-publish"}`).Want(403)
+		user.Patch("queues/my-later", `{"overflow":"reject-publish","max_length":null}`).Want(200)
+
+		admin.Bind("theirs", "my-full", "")
+		user.Patch("queues/my-full", `{"max_length":2}`).Want(200)
+	})
+
+	run("a queue that the user has no right to is counted, and not named", func(t *testing.T, node guardedNode, admin apitest.Client) {
+		admin.DeclareQueue("mine", nil)
+		admin.DeclareQueue("secret", `{"max_length":2,"max_bytes":5}`)
+		admin.Send("secret", 1, 2)
+		admin.DeclareExchange("secret-source", nil)
+		admin.Bind("secret-source", "mine", "")
+		admin.Bind("amq.fanout", "mine", "")
+		admin.Bind("amq.fanout", "secret", "")
+		user := node.newMember(admin.Vhost(), `{"configure":"^mine$","write":"^amq\\.fanout$"}`)
+		const path, one = "exchanges/amq.fanout/", `{"payload":1}`
+		for _, answer := range []*apitest.Response{
+			user.Post(path+"route", nil).Want(200).Has(`{"queues":["mine"],"queue_count":2}`),
+			user.Post(path+"publish", one).Problem(429, "queue_full"),
+			user.Post(path+"publish-raw", "1").Problem(429, "queue_full"),
+			user.Post(path+"publish-batch", `{"messages":[`+one+`,`+one+`]}`).Problem(429, "queue_full"),
+			user.Post(path+"call", one).Problem(429, "queue_full"),
+			user.Post("transactions", `{"publish":[{"exchange":"amq.fanout","payload":1}]}`).Problem(429, "queue_full"),
+			user.Post(path+"publish", `{"payload":"too long"}`).Problem(413, "too_large"),
+			user.Patch("queues/mine", `{"max_length":1}`).Problem(403, "access_refused"),
+		} {
+			if strings.Contains(string(answer.Body), "secret") {
+				t.Errorf("%v\nwant no word of what the user cannot see", answer)
+			}
+		}
+		admin.Post(path+"route", nil).Has(`{"queues":["mine","secret"],"queue_count":2}`)
+		admin.Post(path+"publish", one).Has(`{"queue":"secret"}`)
+	})
+
+	run("a new pattern must be anchored, and a stored one keeps its meaning", func(_ *testing.T, node guardedNode, admin apitest.Client) {
+		user := node.newMember(admin.Vhost(), nil)
+		path := "permissions/" + user.name
+		for _, right := range []string{"configure", "write", "read"} {
+			admin.Put(path, obj{right: "orders"}).Invalid(right).Mentions("^orders$")
+			admin.Put(path, obj{right: "^invoices$|orders"}).Invalid(right)
+		}
+		imported := obj{"user": user.name, "vhost": admin.Vhost(), "configure": "orders", "write": "", "read": ""}
+		admin.Post("/v1/definitions", obj{"permissions": []obj{imported}}).Want(200)
+		admin.Put(path, `{"configure":"orders","write":"","read":"^orders$"}`).Want(200)
+		admin.Put(path, `{"write":"orders"}`).Invalid("write")
+		user.DeclareQueue("secret-orders", nil)
+	})
+
+	run("a deleted user's channels close, and do not pass to the next of that name", func(_ *testing.T, node guardedNode, admin apitest.Client) {
+		user := node.newMember(admin.Vhost(), allRights)
+		user.OpenChannel(obj{"timeout_ms": hourMs}).DeclareQueue("private", `{"exclusive":true}`)
+		admin.Delete(userPath(user.name)).Want(204)
+		admin.Get("channels").Has(`{"items":[]}`)
+		admin.Await("queues", `{"items":[]}`)
 	})
 
 	run("publishing needs no right to the queues", func(_ *testing.T, node guardedNode, admin apitest.Client) {
@@ -92,7 +151,7 @@ func TestAccessRights(t *testing.T) {
 			admin.Send(name, 1)
 		}
 		admin.OpenChannel(nil).Consume("a-hidden", nil)
-		user := node.newMember(admin.Vhost(), `{"read":"mine"}`)
+		user := node.newMember(admin.Vhost(), `{"read":"mine$"}`)
 		for list, member := range map[string]string{"queues": "name", "exchanges": "name", "bindings": "source"} {
 			first := user.Get(list + "?limit=1")
 			names := append(first.Each("items", member), user.Get(list+"?cursor="+first.Text("next_cursor")).Each("items", member)...)
@@ -150,7 +209,7 @@ func TestAccessRights(t *testing.T) {
 		there.Delete("queues/secret").Want(204)
 		there.Get("exchanges/secret").Want(404)
 		there.Publish("amq.fanout", `{"payload":1}`).Has(`{"queue_count":0}`)
-		there.Publish("amq.default", `{"routing_key":"secret","payload":1}`).Has(`{"queue_count":0}`)
+		offer(there, "secret", 1).Problem(422, "unroutable")
 		there.Get("overview").Has(`{"queues":1,"consumers":0,"channels":0,"published_total":0,"counts":{"unacked":0}}`)
 		for _, list := range []string{"queues", "exchanges", "bindings", "consumers", "channels", "queues/jobs/messages?state=unacked"} {
 			if answer := there.Get(list).Want(200); bytes.Contains(answer.Body, []byte("secret")) {

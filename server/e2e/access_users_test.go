@@ -61,7 +61,7 @@ func TestAccessPermissions(t *testing.T) {
 
 	admin.Put(path, `{"read":"^a"}`).Want(201).Has(`{"configure":"","write":"","read":"^a"}`)
 	admin.Put(path, `{"write":"^b"}`).Want(200).Has(`{"configure":"","write":"^b","read":"^a"}`)
-	admin.Put(path, `{"write":"c","read":"("}`).Invalid("read")
+	admin.Put(path, `{"write":"^c","read":"("}`).Invalid("read")
 	admin.Put(path, `{"configure":"^(?!amq)"}`).Invalid("configure").Mentions("lookahead")
 	admin.Put(path, `{"write":"*"}`).Invalid("write").Mentions(".*")
 	admin.Put(path, `{"write":"\u0000"}`).Invalid("write")
@@ -153,7 +153,7 @@ func TestAccessKeepsAnAdministrator(t *testing.T) {
 func TestAccessFirstAdministrator(t *testing.T) {
 	t.Parallel()
 	database := storagetest.URL(t)
-	guarded := func(config *server.Config) { config.NoAuth = false }
+	guarded := func(config *server.Config) { config.NoAuth, config.MakeUpAdminPassword = false, true }
 	nodes := make([]*server.Node, 3)
 	apitest.Together(t, len(nodes), func(i int) { nodes[i] = servertest.StartOn(t, database, guarded) })
 	var announced []string

@@ -226,7 +226,7 @@ func (s walkStep) run() {
 		s.grant(walkRights(func(right string) bool { return slices.Contains(s.needs, right) }))
 		s.allow(s.member.Client)
 	case forViewers:
-		s.grant(`{"configure":"other","write":"other","read":"other"}`)
+		s.grant(`{"configure":"^other$","write":"^other$","read":"^other$"}`)
 		s.refuse(s.member.Client)
 		s.allow(s.monitor.Client)
 		s.grant(`{"write":"^[qx]$"}`)

@@ -26,7 +26,7 @@ func TestAccessWithdrawalEndsOpenRequests(t *testing.T) {
 		"password":   {true, 401, func(a apitest.Client, u tokenUser) { a.Put(userPath(u.name), `{"password":"new"}`).Want(200) }},
 		"permission": {false, 403, func(a apitest.Client, u tokenUser) { a.Delete("permissions/" + u.name).Want(204) }},
 		"pattern": {false, 403, func(a apitest.Client, u tokenUser) {
-			a.Put("permissions/"+u.name, `{"read":"z","write":"z"}`).Want(200)
+			a.Put("permissions/"+u.name, `{"read":"^z","write":"^z"}`).Want(200)
 		}},
 	} {
 		admin := first.admin.NewVhost()
@@ -78,11 +78,11 @@ func TestAccessAcrossNodes(t *testing.T) {
 	user := first.newUser()
 	far := user.On(second.url)
 	far.Post("queues/q/get", nil).Want(403)
-	admin.Put("permissions/"+user.name, `{"read":"q"}`).Want(201)
+	admin.Put("permissions/"+user.name, `{"read":"^q$"}`).Want(201)
 	far.Post("queues/q/get", nil).Want(200)
 	admin.Put("permissions/"+user.name, `{"write":".*"}`).Want(200)
 	far.Send("q", 1)
-	admin.Put("permissions/"+user.name, `{"configure":"new"}`).Want(200)
+	admin.Put("permissions/"+user.name, `{"configure":"^new$"}`).Want(200)
 	far.Post("queues", nil).Want(403)
 	admin.Put(userPath(user.name), `{"tags":["administrator"]}`).Want(200)
 	far.Post("/v1/definitions", `{"queues":[]}`).Want(200)

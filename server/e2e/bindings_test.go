@@ -83,7 +83,7 @@ func TestEveryNodeObeysATopologyCallAtOnce(t *testing.T) {
 		publisher.Post("exchanges/x/publish", `{"payload":1}`).Problem(404, "not_found")
 		admin.DeclareExchange("x", nil)
 		reaches(0)
-		offer(publisher, "q", 1).Has(`{"queue_count":0}`)
+		offer(publisher, "q", 1).Problem(422, "unroutable")
 		admin.DeclareQueue("q", nil)
 		offer(publisher, "q", 1).Has(`{"queue_count":1}`)
 		id := admin.Bind("x", "q", "")

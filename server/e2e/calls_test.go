@@ -73,7 +73,7 @@ func TestCallThatHangsUpLeavesNoReplyQueue(t *testing.T) {
 
 func TestCallIsMandatory(t *testing.T) {
 	a, _ := cluster(t)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	a.Post(callPath, `{"routing_key":"nobody","payload":1}`).Problem(422, "unroutable")
 	a.Post(callPath, `{"routing_key":"full","payload":1}`).Problem(429, "queue_full")
 	a.Post(callPath, `{"routing_key":"nobody","payload":1,"reply_to":"mine"}`).Invalid("reply_to")

@@ -115,7 +115,7 @@ func TestChannelInUseOutlivesItsTimeout(t *testing.T) {
 		idle := open()
 		apitest.Eventually(t, "the idle channel times out", func() bool {
 			a.Post("channels/"+beating.ChannelID()+"/heartbeat", nil).Want(200)
-			offer(publishing, "nowhere", 1).Want(200)
+			publishing.Publish("amq.direct", `{"payload":1}`)
 			return a.Get("channels/"+idle.ChannelID()).Status == 410
 		})
 	}
@@ -179,18 +179,18 @@ func TestRecoverRequeuesOnlyTheChannelsDeliveries(t *testing.T) {
 func TestEveryConfirmedMessageTakesANumber(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("q", nil)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	onA, onB, path := openOnBoth(a, b, `{"confirm":true}`)
 	put(t, onA, "q", obj{"payload": 1, "dedup_key": "k"}).Has(`{"sequence":1}`)
 	put(t, onB, "q", obj{"payload": 1, "dedup_key": "k"}).Has(`{"sequence":2,"duplicate":true}`)
-	offer(onA, "nowhere", 1).Has(`{"sequence":3,"queue_count":0}`)
+	onA.Publish("amq.direct", `{"payload":1}`).Has(`{"sequence":3,"queue_count":0}`)
 
 	offer(onB, "full", 1).Problem(429, "queue_full")
 	onB.Post(publishPath, `{"payload":1,"mandatory":true}`).Problem(422, "unroutable")
 	onB.Post("exchanges/missing/publish", `{"payload":1}`).Problem(404, "not_found")
 
-	onB.Post(batchPath, `{"messages":[{"payload":1},{"routing_key":"q","payload":1}]}`).Has(`{"results":[{"sequence":4},{"sequence":5}]}`)
-	onA.Post(rawPath, "1").Has(`{"sequence":6}`)
+	onB.Post(batchPath, `{"messages":[{"payload":1,"mandatory":false},{"routing_key":"q","payload":1}]}`).Has(`{"results":[{"sequence":4},{"sequence":5}]}`)
+	onA.Post(rawPath+"?routing_key=q", "1").Has(`{"sequence":6}`)
 	onB.Post("transactions", `{"publish":[{"exchange":"amq.direct","payload":1}]}`).Has(`{"results":[{"sequence":7}]}`)
 	a.Get(path).Has(`{"sequence":7}`)
 	offer(a.OpenChannel(`{"confirm":true}`), "q", 1).Has(`{"sequence":1}`)
@@ -200,7 +200,7 @@ func TestEveryConfirmedMessageTakesANumber(t *testing.T) {
 func TestConfirmsInFlightAreGaplessAndInCommitOrder(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("q", nil)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	onA, onB, path := openOnBoth(a, b, `{"confirm":true}`)
 	const clients, each = 12, 10
 	sequences := make([]int, clients*each) // by payload

@@ -40,7 +40,7 @@ func TestDeliveryLimitDeadLetters(t *testing.T) {
 
 func TestWithoutADeadLetterExchangeMessagesAreDiscarded(t *testing.T) {
 	a, b := cluster(t)
-	a.DeclareQueue("q", `{"max_length":1}`)
+	a.DeclareQueue("q", dropping(obj{"max_length": 1}))
 	a.Send("q", "dropped", "refused")
 	refuse(t, a, "q", a.Take("q"))
 	put(t, a, "q", obj{"payload": "expired", "ttl_ms": 1})
@@ -60,9 +60,10 @@ func TestDeadLettersAreRoutedByCCAndBCCUnlessTheKeyIsReplaced(t *testing.T) {
 	a.Publish("amq.fanout", `{"routing_key":"k","payload":1,"headers":{"CC":["cc"],"BCC":["bcc"]}}`)
 	for _, step := range [][]string{{"replaces", "replaced"}, {"keeps", "k", "cc", "bcc"}} {
 		refuse(t, a, step[0], a.Take(step[0]))
+		cc := map[string]any{"keeps": []string{"cc"}}[step[0]]
 		for _, queue := range step[1:] {
 			b.Post("queues/"+queue+"/get", longPoll).
-				Has(obj{"deliveries": []obj{{"headers": obj{"CC": []string{"cc"}, "BCC": nil}, "deaths": []obj{{"queue": step[0]}}}}})
+				Has(obj{"deliveries": []obj{{"headers": obj{"CC": cc, "BCC": nil}, "deaths": []obj{{"queue": step[0]}}}}})
 		}
 	}
 	b.Get("overview").Has(counts(0, 4, 0, 0))
@@ -110,14 +111,30 @@ func TestCycleWithARejectKeepsGoing(t *testing.T) {
 
 const droppedCyclesMetric = "warren_dead_letter_cycles_dropped_total"
 
-func TestCycleWithoutARejectIsDropped(t *testing.T) {
+func TestAReplacedKeyRoutesTheNextDeathAlone(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("first", deadLettersTo("second", nil))
+	a.DeclareQueue("second", `{"dead_letter_exchange":"amq.direct"}`)
+	for queue, key := range map[string]string{"third": "second", "audit": "audit"} {
+		a.DeclareQueue(queue, nil)
+		a.Bind("amq.direct", queue, key)
+	}
+	a.Bind("amq.fanout", "first", "")
+	a.Publish("amq.fanout", `{"payload":1,"headers":{"CC":["audit"],"n":1.10}}`)
+	refuse(t, a, "first", a.Take("first"))
+	refuse(t, a, "second", a.Take("second"))
+	wantEqual(t, "the headers", string(b.Take("third").Headers), `{"n":1.10}`)
+	b.Get("queues/audit").Has(noMessages)
+}
+
+func TestCycleWithoutARejectEndsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	_, c := ownNode(t, storagetest.URL(t))
 	c.DeclareQueue("entry", deadLettersTo("one", nil))
 	c.DeclareQueue("one", deadLettersTo("two", obj{"message_ttl_ms": 1}))
 	c.DeclareQueue("two", `{"message_ttl_ms":1,"dead_letter_exchange":"amq.fanout"}`)
 	c.DeclareQueue("witness", nil)
-	c.DeclareQueue("itself", deadLettersTo("itself", obj{"max_length": 0}))
+	c.DeclareQueue("itself", deadLettersTo("itself", dropping(obj{"max_length": 0})))
 	c.Bind("amq.fanout", "one", "")
 	c.Bind("amq.fanout", "witness", "")
 
@@ -125,9 +142,53 @@ func TestCycleWithoutARejectIsDropped(t *testing.T) {
 	c.Send("entry", 1)
 	refuse(t, c, "entry", c.Take("entry")) // a reject before the lap does not count
 	c.Await("queues/witness/messages", `{"items":[{"deaths":[{"queue":"two"},{"queue":"one"},{"queue":"entry"}]}]}`)
-	apitest.Eventually(t, "both cycles are counted", func() bool { return metricSum(t, c, droppedCyclesMetric) == 2 })
-	c.Get("overview").Has(counts(1, 0, 0, 0))
+	c.Await("queues/itself/messages?state=dead", `{"items":[{"payload":0,"dead_reason":"maxlen"}]}`)
+	apitest.Eventually(t, "the withheld copy is counted", func() bool { return metricSum(t, c, droppedCyclesMetric) == 1 })
+	c.Get("overview").Has(counts(1, 0, 0, 1))
 	c.Get("queues/one").Has(`{"published_total":1}`)
+}
+
+func TestARedriveEndsACycle(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("archive", nil)
+	a.DeclareQueue("failed", deadLettersTo("archive", nil))
+	a.DeclareQueue("jobs", deadLettersTo("failed", obj{"message_ttl_ms": 1}))
+	for lap := 1; lap <= 3; lap++ {
+		a.Patch("queues/failed", `{"message_ttl_ms":1}`).Want(200)
+		if lap == 1 {
+			a.Send("jobs", 1, 2)
+		} else {
+			a.Post("queues/failed/redrive", `{"state":"ready"}`).Has(`{"moved":2}`)
+		}
+		b.Await("queues/archive", counts(2, 0, 0, 0))
+		b.Get("queues/archive/messages?limit=1").Has(obj{"items": []obj{{"deaths": []obj{
+			{"queue": "failed", "count": lap, "redriven": nil}, {"queue": "jobs", "count": lap, "redriven": nil},
+		}}}})
+		a.Patch("queues/failed", `{"message_ttl_ms":null}`).Want(200)
+		a.Post("queues/archive/redrive", `{"state":"ready"}`).Has(`{"moved":2}`)
+	}
+	b.Get("queues/failed/messages?limit=1").Has(`{"items":[{"deaths":[{"redriven":true},{"redriven":true}]}]}`)
+}
+
+func TestRejectWithParkKeepsTheMessage(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	declareWithDeadLetters(t, a, "routed", nil)
+	a.Send("q", 1, 2, 3)
+	held := wantReady(t, a, "q", "1 2 3")
+	settle(b, "q", "reject", obj{"park": true, "requeue": true}, held...).Invalid("park")
+	settle(b, "q", "reject", obj{"park": true, "delay_ms": 1}, held...).Invalid("delay_ms")
+	settle(b, "q", "reject", obj{"park": true, "reason": "hopeless"}, held[0]).Want(200)
+	b.Post("transactions", obj{"reject": []obj{merged(settling("q", held[1]), obj{"park": true, "requeue": false})}}).Want(200)
+	refuse(t, b, "q", held[2])
+	a.Get("queues/q/messages?state=dead").Has(`{"items":[
+		{"payload":1,"dead_reason":"rejected","last_error":"hopeless","deaths":[{"queue":"q","count":1}]}, {"payload":2}]}`)
+	a.Post("queues/q/redrive", nil).Has(`{"moved":2}`)
+	wantReady(t, a, "q", "1 2")
+
+	a.Send("routed", 4)
+	settle(b, "routed", "reject", obj{"park": true}, a.Take("routed")).Want(200)
+	a.Await("queues/dlq/messages", `{"items":[{"payload":4,"deaths":[{"reason":"rejected","count":1}]}]}`)
 }
 
 func TestCycleThroughADeliveryLimitEndsParked(t *testing.T) {
@@ -162,7 +223,7 @@ func TestDeadLetterThatCannotBePlacedIsParked(t *testing.T) {
 
 func TestEachDeadLetterMovesOnceWhileNodesRace(t *testing.T) {
 	a, b := cluster(t)
-	declareWithDeadLetters(t, a, "q", obj{"max_length": 150, "message_ttl_ms": 100, "max_deliveries": 1, "lease_ms": 100})
+	declareWithDeadLetters(t, a, "q", dropping(obj{"max_length": 150, "message_ttl_ms": 100, "max_deliveries": 1, "lease_ms": 100}))
 	const total = 600
 	a.Send("q", upTo(total)...)
 	apitest.Together(t, 4, func(i int) { either(i, a, b).Receive("q", `{"max_messages":20}`) })

@@ -33,8 +33,43 @@ func TestRepeatIsADuplicateWhateverTheQueueHasBecome(t *testing.T) {
 	message := obj{"payload": 1, "dedup_key": "k", "mandatory": true}
 	put(t, a, "q", message)
 	put(t, b, "q", message).Has(`{"duplicate":true}`)
-	a.Delete("queues/q").Want(204)
+	a.Post("queues/q/purge", nil).Want(200)
 	put(t, b, "q", message).Has(`{"duplicate":true}`)
+}
+
+func TestDedupKeyLapsesWithTheLastQueueThatTookItsMessage(t *testing.T) {
+	a, b := cluster(t)
+	replace := func(queue string) {
+		a.Delete("queues/" + queue).Want(204)
+		a.DeclareQueue(queue, nil)
+		a.Bind("amq.fanout", queue, "")
+	}
+	replace("one")
+	replace("two")
+	a.Publish("amq.fanout", keyed).Has(`{"duplicate":false,"queue_count":2}`)
+	replace("one")
+	b.Publish("amq.fanout", keyed).Has(`{"duplicate":true}`)
+	replace("two")
+	b.Publish("amq.fanout", keyed).Has(`{"duplicate":false,"queue_count":2}`)
+	a.Publish("amq.fanout", keyed).Has(`{"duplicate":true}`)
+	a.Get("overview").Has(counts(2, 0, 0, 0))
+}
+
+func TestDedupKeyOutlivesAQueueWhoseMessageMayLiveOn(t *testing.T) {
+	a, b := cluster(t)
+	declareWithDeadLetters(t, a, "from the start", nil)
+	a.DeclareQueue("later", nil)
+	for _, queue := range []string{"from the start", "later"} {
+		message := obj{"payload": 1, "dedup_key": "k"}
+		put(t, a, queue, message)
+		a.Patch(apitest.Queue(queue), deadLettersTo("dlq", nil)).Want(200)
+		refuse(t, a, queue, a.Take(queue))
+		a.Take("dlq")
+		a.Patch(apitest.Queue(queue), `{"dead_letter_exchange":null}`).Want(200)
+		a.Delete(apitest.Queue(queue)).Want(204)
+		a.DeclareQueue(queue, nil)
+		put(t, b, queue, message).Has(`{"duplicate":true}`)
+	}
 }
 
 func TestDedupKeyIsScopedToExchangeAndRoutingKey(t *testing.T) {
@@ -52,8 +87,8 @@ func TestDedupKeyIsScopedToExchangeAndRoutingKey(t *testing.T) {
 
 func TestDedupKeyIsRecordedOnlyWhenAQueueTookTheMessage(t *testing.T) {
 	a, b := cluster(t)
-	a.Publish("amq.default", keyed).Has(`{"queue_count":0,"duplicate":false}`)
-	a.DeclareQueue("q", `{"max_length":0,"overflow":"reject-publish"}`)
+	put(t, a, "q", obj{"payload": 1, "dedup_key": "k", "mandatory": false}).Has(`{"queue_count":0,"duplicate":false}`)
+	declareFull(a, "q")
 	b.Post(publishPath, keyed).Problem(429, "queue_full")
 	a.Patch("queues/q", `{"max_length":null}`).Want(200)
 	b.Publish("amq.default", keyed).Has(`{"queue_count":1,"duplicate":false}`)
@@ -112,4 +147,35 @@ func TestIdempotencyKeyIsForOneMessage(t *testing.T) {
 	header.Post(batchPath, `{"messages":[{"routing_key":"q","payload":1}]}`).Problem(400, "invalid_request")
 	header.Post("transactions", obj{"publish": []obj{toQueue("q", 1)}}).Problem(400, "invalid_request")
 	a.Get("queues/q").Has(noMessages)
+}
+
+func TestIdempotencyKeyRefusesAnotherPayload(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	bare, quoted := a.With("Idempotency-Key", `a"b\c`), b.With("Idempotency-Key", `"a\"b\\c"`)
+	repeat := obj{"duplicate": true, "message_id": offer(bare, "q", "first").Want(200).Text("message_id")}
+	for _, c := range []apitest.Client{bare, quoted} {
+		put(t, c.With("traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"), "q", obj{"payload": "first"}).Has(repeat)
+		offer(c, "q", "second").Problem(422, "idempotency_key_reused")
+		c.Post(rawPath+"?routing_key=q", "second").Problem(422, "idempotency_key_reused")
+		c.Post(callPath, `{"routing_key":"q","payload":"second"}`).Problem(422, "idempotency_key_reused")
+	}
+	put(t, a, "q", obj{"payload": "second", "dedup_key": `a"b\c`}).Has(repeat)
+	offer(a.With("Idempotency-Key", `""`), "q", 1).Invalid("dedup_key")
+	wantReady(t, a, "q", "first")
+}
+
+func TestOneOfRacingPayloadsGetsAnIdempotencyKey(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	var winners []string
+	statuses := make([]int, 12)
+	apitest.Together(t, len(statuses), func(i int) { statuses[i] = offer(either(i, a, b).With("Idempotency-Key", "k"), "q", i).Status })
+	for i, status := range statuses {
+		if status != 422 {
+			winners = append(winners, strconv.Itoa(i))
+		}
+	}
+	wantEqual(t, "publishes that were not refused", len(winners), 1)
+	wantReady(t, a, "q", winners[0])
 }

@@ -106,7 +106,7 @@ func TestNodeBoundsTheBytesThatRequestsHold(t *testing.T) {
 	const size = 1 << 20
 	node, c := crampedNode(t, size, 3*size)
 	payload := make([]byte, size)
-	upload := func() *apitest.Response { return c.Post(rawPath, payload) }
+	upload := func() *apitest.Response { return c.Post(rawPath+"?mandatory=false", payload) }
 
 	stalled := stallUpload(t, node, size)
 	upload().Problem(429, "too_many_requests")

@@ -130,3 +130,31 @@ func TestClientsCannotMakeMetricsGrowWithoutBound(t *testing.T) {
 		t.Errorf("more queues, vhosts, paths and methods took the series from %d to %d", before, after)
 	}
 }
+
+func TestStuckAndParkedQueuesKeepTheirMetricsAmongFullerOnes(t *testing.T) {
+	t.Parallel()
+	client := apitest.New(t, servertest.Start(t).URL())
+	client.DeclareQueue("stuck", nil)
+	client.Send("stuck", 1)
+	var queues, bindings []obj
+	for i := range 250 {
+		queues = append(queues, obj{"name": fmt.Sprint("busy-", i)})
+		bindings = append(bindings, obj{"source": "amq.fanout", "destination": fmt.Sprint("busy-", i)})
+	}
+	client.Post("/v1/definitions", obj{"queues": queues, "bindings": bindings}).Want(200)
+	client.Post("exchanges/amq.fanout/publish-batch", `{"messages":[{"payload":1},{"payload":2}]}`).Want(200)
+	client.Send("busy-249", 3)
+	client.DeclareQueue("parked", nil)
+	client.Send("parked", 1)
+	settle(client, "parked", "reject", obj{"park": true}, client.Take("parked")).Want(200)
+
+	series := warrenSeries(t, client)
+	for name, want := range map[string]float64{
+		`queue_messages{queue="stuck",state="ready",vhost="default"}`:    1,
+		`queue_messages{queue="parked",state="dead",vhost="default"}`:    1,
+		`queue_messages{queue="busy-249",state="ready",vhost="default"}`: 3,
+		`queues_omitted`: 52,
+	} {
+		wantEqual(t, name, series[name], want)
+	}
+}

@@ -119,7 +119,7 @@ func TestSQLPublishRefusesBadInputInTheCallersTransaction(t *testing.T) {
 	app.wantRefused("payload", "amq.default", "q", nil, "{}")
 	app.wantRefused("options", "amq.default", "q", "1", "[]")
 	application{app.sqlSession, "nowhere"}.wantRefused("nowhere", "amq.default", "q", "1", "{}")
-	for _, bad := range append(badMessageFields, badField{"mandatory", "true"}, badField{"colour", `"red"`}) {
+	for _, bad := range append(badMessageFields, badField{"mandatory", `"yes"`}, badField{"colour", `"red"`}) {
 		if bad.name != "routing_key" {
 			app.wantRefused(bad.name, "amq.default", "q", "1", `{"`+bad.name+`":`+bad.value+`}`)
 		}

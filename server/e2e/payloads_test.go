@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/e2e/apitest"
 )
 
 func TestJSONPayloadComesBackAsTheSameText(t *testing.T) {
@@ -135,4 +136,37 @@ func TestLargestPayload(t *testing.T) {
 	if !bytes.Equal(raw.Body, payload[:limit]) || raw.Header.Get("Warren-Delivery-Count") != "1" {
 		t.Fatalf("the message that was left came back changed: %v", raw.Header)
 	}
+}
+
+func TestAPayloadMayBeAHundredLevelsDeep(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	app, raw := openApplication(t, a), a.With("Content-Type", "application/json")
+	// Brackets within strings, and beside each other, are no depth.
+	nested := func(depth int) string {
+		return strings.Repeat(`{"[\"{\\":[`, depth/2) + strings.Repeat("[", depth%2) + `-1.5E+3,true,false,null,"]]"` + strings.Repeat("]", depth%2) + strings.Repeat("]}", depth/2)
+	}
+	for _, payload := range []string{nested(100), "[" + strings.Repeat("[{}],\t", 500) + "1]"} {
+		a.Publish("amq.default", `{"routing_key":"q","payload":`+payload+`}`)
+		raw.Post(rawPath+"?routing_key=q", payload).Want(200)
+		app.send(payload)
+		for range 3 {
+			wantEqual(t, "the payload", string(b.Take("q").Payload), payload)
+		}
+	}
+	for _, depth := range []int{101, 9999, 20_000} {
+		message := `"routing_key":"q","payload":` + nested(depth)
+		for field, answers := range map[string][]*apitest.Response{
+			"payload":             {a.Post(publishPath, "{"+message+"}"), a.Post(callPath, "{"+message+"}"), raw.Post(rawPath+"?routing_key=q", nested(depth))},
+			"messages[0].payload": {a.Post(batchPath, `{"messages":[{`+message+`}]}`)},
+			"publish[0].payload":  {a.Post("transactions", `{"publish":[{"exchange":"amq.default",`+message+`}]}`)},
+		} {
+			for _, answer := range answers {
+				answer.Invalid(field).Mentions("100 levels")
+			}
+		}
+	}
+	app.wantRefused("100 levels", "amq.default", "q", nested(101), "{}")
+	app.run(`SELECT warren.publish_bytes('amq.default', 'q', $1, $2, '{"content_type":"application/json"}')`, []byte(nested(101)), a.Vhost())
+	wantEqual(t, "the bytes", string(*b.Take("q").PayloadBase64), nested(101))
 }

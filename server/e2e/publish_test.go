@@ -89,7 +89,7 @@ func TestBatchAnswersAndDeliversInOrder(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("q", nil)
 	a.Post(batchPath, `{"messages":[
-		{"routing_key":"q","payload":1,"message_id":"z"}, {"routing_key":"none","payload":0,"message_id":"a"},
+		{"routing_key":"q","payload":1,"message_id":"z"}, {"routing_key":"none","payload":0,"message_id":"a","mandatory":false},
 		{"routing_key":"q","payload":2,"message_id":"z","persistent":false}]}`).Want(200).Has(`{"results":[
 		{"message_id":"z","queue_count":1}, {"message_id":"a","queue_count":0}, {"message_id":"z","queue_count":1}]}`)
 	wantReady(t, b, "q", "1 2")
@@ -100,7 +100,7 @@ func TestBatchAnswersAndDeliversInOrder(t *testing.T) {
 func TestBatchIsAllOrNothing(t *testing.T) {
 	a, _ := cluster(t)
 	a.DeclareQueue("q", nil)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	batch := func(second string) *apitest.Response {
 		return a.Post(batchPath, `{"messages":[{"routing_key":"q","payload":1},`+second+`]}`)
 	}
@@ -114,7 +114,7 @@ func TestBatchIsAllOrNothing(t *testing.T) {
 func TestFanOutIsAtomic(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("free", nil)
-	declareWithDeadLetters(t, a, "dropping", obj{"max_length": 1})
+	declareWithDeadLetters(t, a, "dropping", dropping(obj{"max_length": 1}))
 	a.DeclareQueue("tight", `{"max_length":1,"overflow":"reject-publish"}`)
 	queues := []string{"free", "dropping", "tight"}
 	for _, queue := range queues {
@@ -145,7 +145,7 @@ func TestMessagesConfirmedInTurnKeepTheirOrderAcrossNodes(t *testing.T) {
 func TestOneCallersRefusalSparesItsNeighbours(t *testing.T) {
 	a, _ := cluster(t)
 	a.DeclareQueue("q", nil)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	const clients, rounds = 16, 10
 	apitest.Together(t, clients, func(i int) {
 		for range rounds {

@@ -14,12 +14,12 @@ var (
 	defaultSettings = obj{
 		"durable": true, "exclusive": false, "auto_delete": false, "single_active_consumer": false,
 		"max_priority": nil, "lease_ms": 30000, "expires_ms": nil, "message_ttl_ms": nil, "max_length": nil,
-		"max_bytes": nil, "overflow": "drop-head", "max_deliveries": nil, "retry_backoff": nil,
+		"max_bytes": nil, "overflow": "reject-publish", "max_deliveries": nil, "retry_backoff": nil,
 		"dead_letter_exchange": nil, "dead_letter_routing_key": nil,
 	}
 	editableSettings = obj{
 		"lease_ms": 5000, "expires_ms": hourMs, "message_ttl_ms": 0, "max_length": 0, "max_bytes": 9,
-		"overflow": "reject-publish", "max_deliveries": 3,
+		"overflow": "drop-head", "max_deliveries": 3,
 		"retry_backoff":        obj{"initial_ms": 10, "multiplier": 1.5, "max_ms": 20},
 		"dead_letter_exchange": "dlx", "dead_letter_routing_key": "",
 	}
@@ -240,7 +240,7 @@ func TestNothingIsLeftInTheDatabase(t *testing.T) {
 	large := strings.Repeat("x", 5000)
 	for queue, settings := range map[string]string{
 		"acked": "", "auto-acked": "", "purged": "", "refused": "", "deleted": "",
-		"expired": `{"message_ttl_ms":1}`, "dropped": `{"max_length":0}`,
+		"expired": `{"message_ttl_ms":1}`, "dropped": `{"max_length":0,"overflow":"drop-head"}`,
 	} {
 		c.DeclareQueue(queue, settings)
 		c.Bind("amq.fanout", queue, "")

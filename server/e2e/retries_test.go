@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/server/e2e/apitest"
 )
 
@@ -161,4 +163,87 @@ func TestOneDeclareMakesARetryingWorkQueue(t *testing.T) {
 	a.Post("queues/jobs/redrive", nil).Want(200).Has(`{"moved":1,"skipped":0}`)
 	b.Post("queues/jobs/get", nil).
 		Has(`{"deliveries":[{"payload":1,"delivery_count":1,"deaths":[{"queue":"jobs","reason":"delivery_limit"}]}]}`)
+}
+
+// failTenTimes spends the failures after which a message comes back at once.
+func failTenTimes(t *testing.T, c apitest.Client, queue string) {
+	t.Helper()
+	for range 10 {
+		requeue(t, c, queue, c.Receive(queue, nil)[0])
+		c.Get("queues/" + queue).Has(obj{"counts": obj{"delayed": 0}})
+	}
+}
+
+func TestAMessageThatAlwaysFailsDoesNotStarveItsQueue(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	a.Send("q", "poison", "good")
+	failTenTimes(t, a, "q")
+	began := time.Now()
+	requeue(t, a, "q", a.Take("q"))
+	byPayload := map[string]api.Delivery{}
+	for range 2 {
+		delivery := b.Take("q")
+		byPayload[string(delivery.Payload)] = delivery
+	}
+	wantElapsed(t, began, time.Second)
+
+	// A stated delay takes the place of a wait, which lets this reach the longest.
+	poison := byPayload[`"poison"`]
+	for range 5 {
+		settle(a, "q", "reject", obj{"delay_ms": 0}, poison).Want(200)
+		poison = a.Receive("q", nil)[0]
+	}
+	wantDeadline(t, time.Minute, time.Minute, func() time.Time {
+		requeue(t, a, "q", poison)
+		return timeAt(t, b.Get("queues/q/messages?state=delayed"), "items.0.ready_at")
+	})
+}
+
+func TestEveryKindOfFailureBacksOffInTheEnd(t *testing.T) {
+	a, _ := cluster(t)
+	for queue, fail := range map[string]func(){
+		"lapsed":    func() { a.Receive("lapsed", `{"lease_ms":100}`) },
+		"abandoned": func() { stream := a.Consume("abandoned", nil); stream.Delivery(); stream.Close() },
+	} {
+		a.DeclareQueue(queue, nil)
+		a.Send(queue, 1)
+		failTenTimes(t, a, queue)
+		began := time.Now()
+		fail()
+		wantEqual(t, "deliveries", a.Take(queue).DeliveryCount, 12)
+		wantElapsed(t, began, time.Second)
+	}
+}
+
+func TestASingleActiveConsumerKeepsItsOrderThroughAnyFailures(t *testing.T) {
+	a, _ := cluster(t)
+	a.DeclareQueue("q", `{"single_active_consumer":true}`)
+	a.Send("q", 1, 2)
+	stream := a.Consume("q", nil)
+	requeue(t, a, "q", wantStreamed(t, stream, "1")...)
+	for range 14 {
+		requeue(t, a, "q", wantStreamed(t, stream, "1r")...)
+	}
+}
+
+func TestASettleNeverFailsForItsReason(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("q", nil)
+	a.Send("q", 1)
+	held := a.Take("q")
+	for reason, want := range map[string]string{
+		`cut \ud83d`: "cut \uFFFD", `\ude00 \ud83d\ude00 \"`: "\uFFFD 😀 \"", "Latin-1 caf\xe9\\n": "Latin-1 caf\uFFFD\n", `\u0000`: "\uFFFD",
+	} {
+		for path, body := range map[string]string{
+			"queues/q/reject": `{"reason":"%s","delivery_tags":["%s"]}`,
+			"transactions":    `{"publish":[],"reject":[{"queue":"q","reason":"%s","delivery_tags":["%s"]}]}`,
+		} {
+			b.Post(path, fmt.Sprintf(body, reason, held.DeliveryTag)).Want(200)
+			held = a.Take("q")
+			wantEqual(t, "the last error", *held.LastError, want)
+		}
+	}
+	// A payload is not free text, and is never changed.
+	b.Post("transactions", `{"publish":[{"exchange":"amq.default","routing_key":"q","payload":{"reason":"\ud83d"}}]}`).Invalid("publish[0].payload")
 }

@@ -74,7 +74,7 @@ func (o observedTopology) replay(t *testing.T) {
 		slices.Sort(p.Queues)
 		b.Post(apitest.Exchange(p.Exchange)+"/route", label).Want(200).Has(obj{"queues": p.Queues})
 		if i%4 == 0 {
-			b.Publish(p.Exchange, merged(label, obj{"payload": i})).Has(obj{"queue_count": len(p.Queues)})
+			b.Publish(p.Exchange, merged(label, obj{"payload": i, "mandatory": false})).Has(obj{"queue_count": len(p.Queues)})
 			for _, queue := range p.Queues {
 				copies[queue]++
 			}
@@ -126,7 +126,7 @@ func TestMandatoryNeedsAQueue(t *testing.T) {
 	a.DeclareExchange("dead-end", `{"type":"fanout"}`)
 	bindExchanges(t, a, "dead-end", "amq.topic", "")
 	for _, exchange := range []string{"amq.default", "amq.direct", "lost-alternate", "dead-end"} {
-		b.Publish(exchange, `{"routing_key":"k","payload":1}`).Has(`{"queue_count":0,"duplicate":false}`)
+		b.Publish(exchange, `{"routing_key":"k","payload":1,"mandatory":false}`).Has(`{"queue_count":0,"duplicate":false}`)
 		b.Post("exchanges/"+exchange+"/publish", `{"routing_key":"k","payload":1,"mandatory":true}`).Problem(422, "unroutable")
 	}
 

@@ -54,6 +54,12 @@ func refuse(t *testing.T, c apitest.Client, queue string, deliveries ...api.Deli
 	settle(c, queue, "reject", obj{"requeue": false}, deliveries...).Want(200).Has(obj{"rejected": len(deliveries)})
 }
 
+// declareFull declares a queue that refuses every publish until its one message is taken.
+func declareFull(c apitest.Client, queue string) {
+	c.DeclareQueue(queue, `{"max_length":1}`)
+	c.Send(queue, "in the way")
+}
+
 // declareWithDeadLetters declares a queue whose dead letters go to the queue "dlq", and that queue.
 func declareWithDeadLetters(t *testing.T, c apitest.Client, queue string, settings obj) {
 	t.Helper()
@@ -87,6 +93,9 @@ func countTo(n int) string { return strings.Trim(fmt.Sprint(upTo(n)), "[]") }
 func counts(ready, unacked, delayed, dead int) obj {
 	return obj{"counts": obj{"ready": ready, "unacked": unacked, "delayed": delayed, "dead": dead}}
 }
+
+// dropping is the settings of a drop-head queue with these limits.
+func dropping(limits obj) obj { return merged(limits, obj{"overflow": "drop-head"}) }
 
 var noMessages = counts(0, 0, 0, 0)
 

@@ -126,7 +126,7 @@ func TestUnusedQueueExpires(t *testing.T) {
 	apitest.Eventually(t, "the unused queue expires", func() bool {
 		wantReady(t, b, "polled", "")
 		b.Put("queues/declared", nil).Want(200)
-		offer(a, "unused", 1).Want(200) // neither publishing nor looking is a use
+		put(t, a, "unused", obj{"payload": 1, "mandatory": false}) // neither publishing nor looking is a use
 		return b.Get("queues/unused").Status == 404
 	})
 	wantElapsed(t, began, expires)

@@ -26,7 +26,7 @@ func TestTransactionAppliesEveryPart(t *testing.T) {
 	a.Send("q", 3, 4, 5)
 	p, q := wantReady(t, a, "p", "1 2"), wantReady(t, a, "q", "3 4 5")
 	b.Post("transactions", obj{
-		"publish": []obj{toQueue("out", 6), toQueue("nowhere", 0), {"exchange": "amq.fanout", "payload": 7, "message_id": "m"}},
+		"publish": []obj{toQueue("out", 6), {"exchange": "amq.direct", "payload": 0}, {"exchange": "amq.fanout", "payload": 7, "message_id": "m"}},
 		"ack":     []obj{settling("p", p[0]), settling("q", q[0])},
 		"reject": []obj{
 			merged(settling("p", p[1]), obj{"requeue": false}),
@@ -46,7 +46,7 @@ func TestOneFailedPartFailsTheTransaction(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("in", nil)
 	a.DeclareQueue("out", nil)
-	a.DeclareQueue("full", `{"max_length":0,"overflow":"reject-publish"}`)
+	declareFull(a, "full")
 	a.Send("in", 1, 2, 3)
 	held := wantReady(t, a, "in", "1 2 3")
 	a.Ack("in", held[2])
@@ -70,10 +70,10 @@ func TestOneFailedPartFailsTheTransaction(t *testing.T) {
 	if both := with("reject", settling("in", held[0])); both.Status != 400 && both.Status != 409 {
 		t.Fatalf("%v\nwant a refusal to both ack and reject one delivery", both)
 	}
-	a.Get("overview").Has(counts(0, 2, 0, 0))
+	a.Get("overview").Has(counts(1, 2, 0, 0))
 
 	with("ack").Want(200).Has(`{"results":[{"duplicate":false,"sequence":1}]}`)
-	a.Get("overview").Has(counts(2, 0, 0, 0))
+	a.Get("overview").Has(counts(3, 0, 0, 0))
 }
 
 func TestRepeatedAckAndPublishHappensOnce(t *testing.T) {

@@ -33,7 +33,7 @@ func TestVhostsShareNothing(t *testing.T) {
 	a, _ := cluster(t)
 	other := a.NewVhost()
 	a.DeclareQueue("q", nil)
-	offer(other, "q", 1).Has(`{"queue_count":0}`)
+	offer(other, "q", 1).Problem(422, "unroutable")
 	other.DeclareQueue("q", nil)
 	a.Send("q", 1)
 	wantReady(t, other, "q", "")

@@ -13,8 +13,15 @@ const (
 	TagMonitoring    = "monitoring"
 )
 
-// FirstAdministrator is the user whom the first start creates.
+// FirstAdministrator is the user whom a start creates, if no administrator could log in.
 const FirstAdministrator = "admin"
+
+// Guest is the name and the password of the administrator that nearly every RabbitMQ has. Everyone knows
+// that login, so here it counts as no password.
+const Guest = "guest"
+
+// ConsoleSession describes a token that stands for a login by password, and so ends when the password changes.
+const ConsoleSession = "Console session"
 
 // Limits on what every node keeps in memory for a user.
 const (
@@ -73,6 +80,8 @@ func CheckPassword(user, password string) error {
 	switch {
 	case len(password) > MaxPasswordBytes:
 		return Invalid("password", "The password is %d bytes long, and may be at most %d.", len(password), MaxPasswordBytes)
+	case user == Guest && password == Guest:
+		return Invalid("password", "Everyone knows the login guest:guest, so it cannot be used. Choose another password.")
 	case password != "" && strings.Contains(user, ":"):
 		return Invalid("password", "HTTP Basic cannot carry a user name with a colon. Choose another name, or give this user a token instead.")
 	}

@@ -22,6 +22,7 @@ const (
 	ChannelClosed    Code = "channel_closed"
 	TooLarge         Code = "too_large"
 	Unroutable       Code = "unroutable"
+	KeyReused        Code = "idempotency_key_reused"
 	Unsupported      Code = "unsupported"
 	ResourceLocked   Code = "resource_locked"
 	QueueFull        Code = "queue_full"
@@ -38,8 +39,10 @@ type Error struct {
 	Detail string
 	// Field points at the part of the request that is wrong.
 	Field string
-	// Queue names the queue that is full.
+	// Queue names the queue that had no room.
 	Queue string
+	// WouldDiscard is how many messages a refused change to a queue would have discarded.
+	WouldDiscard int64
 	// DeliveryTags are those that hold no lease.
 	DeliveryTags []string
 	// Unsupported lists what a definitions file asks for in vain.

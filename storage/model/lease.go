@@ -35,6 +35,7 @@ type Cause string
 const (
 	Requeue Cause = "requeue"
 	Refuse  Cause = "refuse"
+	Park    Cause = "park"
 	Release Cause = "release"
 )
 

@@ -16,6 +16,8 @@ const (
 	MaxDelayMs     = 365 * 24 * 60 * 60 * 1000
 	MaxPriority    = 32
 	MaxReasonBytes = 4096
+	// MaxPayloadDepth leaves room for the answer around a payload in jq, the strictest parser that our examples use.
+	MaxPayloadDepth = 100
 	// MaxDurationMs, a hundred years, keeps every deadline within what a timestamp can hold.
 	MaxDurationMs = 100 * MaxDelayMs
 	// MaxResponseBytes bounds a response of more than one message.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"strconv"
@@ -73,6 +74,8 @@ type Death struct {
 	Reason     string `json:"reason"`
 	Exchange   string `json:"exchange"`
 	RoutingKey string `json:"routing_key"`
+	// Redriven says that the message has been redriven since.
+	Redriven bool `json:"redriven"`
 }
 
 // PropertySet decodes the message's properties.
@@ -85,6 +88,24 @@ func (m *Message) PropertySet() (properties Properties) {
 func (m *Message) DeathList() (deaths []Death) {
 	_ = json.Unmarshal(m.Deaths, &deaths) // only Warren writes them, and empty means none
 	return deaths
+}
+
+// MarkRedriven notes the redrive in every death so far. A later death of the same kind replaces its entry, and so the note.
+func (m *Message) MarkRedriven() {
+	var deaths []map[string]json.RawMessage
+	if json.Unmarshal(m.Deaths, &deaths) != nil {
+		return // it has none
+	}
+	for _, death := range deaths {
+		death["redriven"] = json.RawMessage("true")
+	}
+	m.Deaths, _ = json.Marshal(deaths) // they were just decoded
+}
+
+// Fingerprint tells payloads apart. It is stored, so the recipe must never change.
+func (m *Message) Fingerprint() []byte {
+	sum := sha256.Sum256(m.Body)
+	return append(sum[:16:16], byte(m.Form))
 }
 
 // SetBody sets the payload and its measures.

@@ -53,7 +53,8 @@ func (s QueueSettings) Normalized() QueueSettings {
 	return s
 }
 
-// WithDefaults normalizes the settings and fills in those that always have a value.
+// WithDefaults normalizes the settings and fills in those that are always stored. Overflow is not, since its
+// default follows the other settings.
 func (s QueueSettings) WithDefaults() QueueSettings {
 	s = s.Normalized()
 	s.Durable = new(Or(s.Durable, true))
@@ -61,8 +62,40 @@ func (s QueueSettings) WithDefaults() QueueSettings {
 	s.AutoDelete = new(Or(s.AutoDelete, false))
 	s.SingleActiveConsumer = new(Or(s.SingleActiveConsumer, false))
 	s.LeaseMs = new(Or(s.LeaseMs, 30_000))
-	s.Overflow = new(Or(s.Overflow, DropHead))
 	return s
+}
+
+// InForce is WithDefaults, and the overflow that applies.
+func (s QueueSettings) InForce() QueueSettings {
+	s.Overflow = new(s.overflow())
+	return s.WithDefaults()
+}
+
+// overflow loses nothing by default, except that a temporary queue, whose reader may be gone, must not stop an exchange.
+func (s QueueSettings) overflow() string {
+	if Or(s.Exclusive, false) || Or(s.AutoDelete, false) || s.ExpiresMs != nil {
+		return Or(s.Overflow, DropHead)
+	}
+	return Or(s.Overflow, RejectPublish)
+}
+
+// Limited tells whether the queue can be full.
+func (s QueueSettings) Limited() bool { return s.MaxLength != nil || s.MaxBytes != nil }
+
+// Refuses tells whether the queue can refuse a publish, and so stop the exchanges that lead to it.
+func (s QueueSettings) Refuses() bool { return s.Limited() && s.overflow() == RejectPublish }
+
+// Drops tells whether the queue makes room by dropping messages.
+func (s QueueSettings) Drops() bool { return s.Limited() && s.overflow() == DropHead }
+
+// Holds tells whether so many messages and bytes are within the queue's limits.
+func (s QueueSettings) Holds(length, bytes int64) bool {
+	return length <= Or(s.MaxLength, math.MaxInt64) && bytes <= Or(s.MaxBytes, math.MaxInt64)
+}
+
+// DropsMoreThan tells whether the queue drops messages that it would keep with the earlier settings.
+func (s QueueSettings) DropsMoreThan(earlier QueueSettings) bool {
+	return s.Drops() && (!earlier.Drops() || !s.Holds(Or(earlier.MaxLength, math.MaxInt64), Or(earlier.MaxBytes, math.MaxInt64)))
 }
 
 // Check refuses a setting that is out of range.

@@ -38,6 +38,36 @@ func (s *Service) SetUser(ctx context.Context, name string, password *string, ta
 	return s.store.SetUser(ctx, name, change)
 }
 
+// ChangeOwnPassword is for a user who has shown their old password, so that a stolen token cannot take over the account.
+func (s *Service) ChangeOwnPassword(ctx context.Context, p *Principal, password string) (model.User, error) {
+	switch {
+	case p.UsesToken():
+		return model.User{}, model.Errorf(model.AccessRefused, "A token cannot change its user's password. Log in with the old password, or ask an administrator.")
+	case password == "":
+		return model.User{}, model.Invalid("password", "The new password is empty. Only an administrator may remove a password.")
+	}
+	if err := model.CheckPassword(p.Name(), password); err != nil {
+		return model.User{}, err
+	}
+	user, err := s.store.User(ctx, p.Name())
+	if err != nil {
+		return user, err
+	}
+	if passwordID(user.PasswordHash) != p.credential.passwordID {
+		return user, errCredentialWithdrawn
+	}
+	stored, err := s.storedPassword(ctx, user.PasswordHash, password)
+	if err != nil {
+		return user, err
+	}
+	defer s.Sync(ctx)
+	replaced, err := s.store.ReplacePassword(ctx, user.Name, user.PasswordHash, stored)
+	if err == nil && !replaced {
+		err = errCredentialWithdrawn
+	}
+	return user, err
+}
+
 // storedPassword keeps the current form if the password is the same, so that running a provisioning
 // script again ends nobody's streams.
 func (s *Service) storedPassword(ctx context.Context, current, password string) (string, error) {
@@ -82,13 +112,22 @@ func (s *Service) DeleteToken(ctx context.Context, user, id string) error {
 
 // SetPermission grants a user rights in a vhost, or changes the stated ones.
 func (s *Service) SetPermission(ctx context.Context, vhost, user string, change model.PermissionChange) (_ model.Permission, created bool, err error) {
-	check := func(right Right, expression *string) error {
-		if err := CheckPattern(model.Or(expression, "")); err != nil {
+	held, err := s.store.Permission(ctx, vhost, user)
+	if err != nil && model.CodeOf(err) != model.NotFound {
+		return model.Permission{}, false, err
+	}
+	// A pattern that is stored already passes, so that a form or a script can send back what it read.
+	check := func(right Right, stated *string, stored string) error {
+		if stated == nil || *stated == stored {
+			return nil
+		}
+		if err := checkNewPattern(*stated); err != nil {
 			return model.Invalid(right.String(), "In %s, %s.", right, err)
 		}
 		return nil
 	}
-	if err := cmp.Or(check(Configure, change.Configure), check(Write, change.Write), check(Read, change.Read)); err != nil {
+	err = cmp.Or(check(Configure, change.Configure, held.Configure), check(Write, change.Write, held.Write), check(Read, change.Read, held.Read))
+	if err != nil {
 		return model.Permission{}, false, err
 	}
 	defer s.Sync(ctx)

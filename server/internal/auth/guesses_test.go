@@ -19,7 +19,11 @@ const alicePassword = "s3cret-ä"
 var alice = newAccount(model.User{Name: "alice", PasswordHash: RabbitSHA256 + ":ZqbuqcyQ1gy3MthNezC5iJrV40bvOjyfe4F1R92dUWd6s+KK"})
 
 func tryAlice(ctx context.Context, p *passwords, address, password string) (bool, error) {
-	return p.check(ctx, alice, Login{User: "alice", Password: password, Address: address})
+	login := Login{User: "alice", Password: password, Address: address}
+	if p.skipsLine(alice, login) {
+		return true, nil
+	}
+	return p.check(ctx, alice, login)
 }
 
 // guess lines up n wrong passwords from an address.
@@ -45,43 +49,61 @@ func wantLoginAfter(t *testing.T, p *passwords, address string, want time.Durati
 	}
 }
 
-func TestGuessesHoldUpOnlyTheirOwnAddress(t *testing.T) {
+func TestGuessesFromAnyAddressShareOneLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPasswords()
-		guess(t, p, "guesser", 20, different)
 		wantLoginAfter(t, p, "worker", 0)
-		// The worker's login must not let the guesser test passwords at the speed of memory.
-		if p.remembers(alice, Login{User: "alice", Password: alicePassword, Address: "guesser"}) {
-			t.Error("another address is answered from memory")
+		for i := range 50 {
+			guess(t, p, fmt.Sprint("guesser", i), 2, different)
 		}
-		wantLoginAfter(t, p, "guesser", 20*guessInterval)
+		wantLoginAfter(t, p, "worker", 0)
+		wantLoginAfter(t, p, "newcomer", time.Second)
 	})
 }
 
-func TestAFloodDoesNotLockOutAKnownAddress(t *testing.T) {
+func TestAWrongGuessPutsAKnownAddressInLineForAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPasswords()
 		wantLoginAfter(t, p, "proxy", 0)
-		guess(t, p, "proxy", maxInLine+1, different)
-		guess(t, p, "guesser", maxInLine, different)
-		if _, err := tryAlice(t.Context(), p, "guesser", "one more"); !errors.Is(err, errTooManyLogins) {
-			t.Errorf("a guess beyond the bound: got %v", err)
+		guess(t, p, "proxy", 100, func(int) string { return "last month's" })
+		wantLoginAfter(t, p, "proxy", time.Second)
+		if !p.isBeingGuessed("alice") {
+			t.Error("the right password would be answered sooner than the guesses around it")
 		}
+
+		time.Sleep(distrust - 2*time.Second)
+		if p.isBeingGuessed("alice") {
+			t.Error("logins are still slowed, long after the last guess")
+		}
+		guess(t, p, "guesser", 100, different)
+		wantLoginAfter(t, p, "proxy", time.Second)
+		time.Sleep(time.Second)
+		guess(t, p, "guesser", 100, different)
 		wantLoginAfter(t, p, "proxy", 0)
+	})
+}
+
+func TestALineIsBoundedAndNoOneAddressFillsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPasswords()
+		wantLoginAfter(t, p, "worker", 0)
+		wantTurnedAway := func(address string) {
+			if _, err := tryAlice(t.Context(), p, address, alicePassword); !errors.Is(err, errTooManyLogins) {
+				t.Errorf("a login from %s beyond the bound: got %v", address, err)
+			}
+		}
+		for i := range maxInLine / maxFromAddress {
+			guess(t, p, fmt.Sprint("guesser", i), maxFromAddress, different)
+			wantTurnedAway(fmt.Sprint("guesser", i))
+		}
+		wantTurnedAway("newcomer")
+		wantLoginAfter(t, p, "worker", 0)
 
 		time.Sleep(maxInLine * guessInterval)
 		synctest.Wait()
 		if len(p.lines) != 0 {
 			t.Errorf("%d lines outlive their logins", len(p.lines))
 		}
-	})
-}
-
-func TestARepeatedOldPasswordCostsOneTurn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := newPasswords()
-		guess(t, p, "proxy", 100, func(int) string { return "last month's" })
-		wantLoginAfter(t, p, "proxy", guessInterval)
 	})
 }
 
@@ -112,7 +134,7 @@ func TestAChangedPasswordIsForgotten(t *testing.T) {
 		p := newPasswords()
 		wantLoginAfter(t, p, "worker", 0)
 		changed, login := newAccount(model.User{Name: "alice"}), Login{User: "alice", Password: alicePassword, Address: "worker"}
-		if right, _ := p.check(t.Context(), changed, login); right || p.remembers(changed, login) {
+		if right, _ := p.check(t.Context(), changed, login); right || p.skipsLine(changed, login) {
 			t.Error("the old password still works")
 		}
 	})

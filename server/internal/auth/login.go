@@ -20,7 +20,7 @@ var (
 type Login struct {
 	Token          string
 	User, Password string
-	// Address is where it comes from. Guesses from one address do not hold up another.
+	// Address is where it comes from. One that has shown the right password is not held up by guesses from others.
 	Address string
 	// Fresh asks for the user's tags and rights as they are now, at the cost of a statement.
 	Fresh bool
@@ -52,7 +52,7 @@ func (s *Service) remembered(d *directory, login Login) credential {
 	if login.Token != "" {
 		return credential{tokenDigest: tokenDigest(login.Token)}
 	}
-	if a := d.accounts[login.User]; a != nil && s.passwords.remembers(a, login) {
+	if a := d.accounts[login.User]; a != nil && s.passwords.skipsLine(a, login) {
 		return credential{user: a.Name, passwordID: a.passwordID}
 	}
 	return credential{}
@@ -69,6 +69,10 @@ func (s *Service) authenticateAfresh(ctx context.Context, login Login) (*Princip
 	if c == (credential{}) {
 		if c, err = s.provePassword(ctx, d.accounts[login.User], login); err != nil {
 			return nil, err
+		}
+		// Or a guesser could tell the right password by its quick answer, and hang up on the rest.
+		if s.passwords.isBeingGuessed(login.User) {
+			sleepUntil(ctx, refuseAt)
 		}
 		// The wait for a turn may have been long.
 		if d, err = s.recent(ctx); err != nil {
@@ -112,7 +116,7 @@ func (s *Service) replaceImportedHash(ctx context.Context, a *account, password 
 	if err != nil {
 		return err
 	}
-	return s.store.ReplacePasswordHash(ctx, a.Name, a.PasswordHash, rehashed(a.PasswordHash, hashed))
+	return s.store.Rehash(ctx, a.Name, a.PasswordHash, rehashed(a.PasswordHash, hashed))
 }
 
 // logFailure names only a user who exists: any other name may be a secret typed in the wrong place.

@@ -36,6 +36,14 @@ var Open = &Principal{account: newAccount(model.User{Name: model.FirstAdministra
 // Nobody has no right to anything.
 var Nobody = &Principal{account: newAccount(model.User{})}
 
+// Current returns the user as the database has them now, so that no later refusal waits for it.
+func (p *Principal) Current() *Principal {
+	if p.latest == nil {
+		return p
+	}
+	return &Principal{account: p.latest(), credential: p.credential}
+}
+
 // Name returns the user's name.
 func (p *Principal) Name() string { return p.account.Name }
 

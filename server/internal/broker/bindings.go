@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/routing"
@@ -16,6 +17,22 @@ func (s Scope) needBindingRights(binding model.Binding) error {
 		kind = "exchange"
 	}
 	return cmp.Or(s.need(auth.Write, kind, binding.Destination), s.need(auth.Read, "exchange", binding.Source))
+}
+
+// needRightToStop asks for write on the exchanges that a queue which refuses publishes would be bound to.
+func (s Scope) needRightToStop(sources []string) error {
+	for _, source := range sources {
+		if s.User.Allows(s.Vhost, auth.Write, source) {
+			continue
+		}
+		exchange := "an exchange that the queue is bound to"
+		if s.sees(source) {
+			exchange = fmt.Sprintf("the exchange %q", source)
+		}
+		return model.Errorf(model.AccessRefused, "The user %q lacks the write right to %s. A queue with a limit needs it, "+
+			"since it stops that exchange while it is full, unless its overflow is drop-head.", s.User.Name(), exchange)
+	}
+	return nil
 }
 
 // Bind creates a binding unless it exists, and returns it with its arguments in canonical form.
@@ -38,7 +55,7 @@ func (b *Broker) Bind(ctx context.Context, s Scope, binding model.Binding) (_ mo
 	}
 	binding.Arguments = string(arguments)
 
-	mayStopSource := s.need(auth.Write, "exchange", binding.Source)
+	mayStopSource := s.needRightToStop([]string{binding.Source})
 	created, err = b.Store.Bind(ctx, s.Vhost, binding, func(ends storage.Ends) error {
 		if ends.SourceType == "headers" {
 			if err := routing.CheckHeaderRule(arguments); err != nil {
@@ -48,7 +65,7 @@ func (b *Broker) Bind(ctx context.Context, s Scope, binding model.Binding) (_ mo
 		if ends.Queue == nil {
 			return nil
 		}
-		if *ends.Queue.Settings.Overflow == model.RejectPublish && mayStopSource != nil {
+		if ends.Queue.Settings.Refuses() && mayStopSource != nil {
 			return mayStopSource
 		}
 		return s.needUse(ends.Queue.QueueRef)

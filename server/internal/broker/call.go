@@ -53,7 +53,7 @@ func (b *Broker) Call(ctx context.Context, s Scope, draft Draft, waitMs *int64) 
 		b.dropReplyQueue(ctx, ref) // and with it the reply's lease
 	case errors.Is(err, dispatch.ErrQueueGone):
 		return called, errAnswered
-	case errors.Is(err, context.Canceled) && draft.DedupKey == nil:
+	case errors.Is(err, context.Canceled) && draft.DedupKey == nil && draft.IdempotencyKey == nil:
 		b.dropReplyQueue(ctx, ref) // the caller never learned its name, and cannot come back for it
 		return called, err
 	case err != nil && model.CodeOf(err) != model.Unavailable && model.CodeOf(err) != model.TooManyRequests:

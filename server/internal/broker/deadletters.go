@@ -30,29 +30,26 @@ func groupBy[T any](items []T, key func(T) string) map[string][]T {
 
 func (b *Broker) routeDeadLetters(ctx context.Context, vhost string, letters []storage.DeadLetter) error {
 	reasons, cycles := make([]string, len(letters)), make([]int, len(letters))
-	refusals, err := b.move(ctx, vhost, len(letters), func(t *table, i int) (*storage.Write, error) {
+	outcomes, err := b.move(ctx, vhost, len(letters), func(t *table, i int) (*storage.Write, error) {
 		letter := letters[i]
 		deaths := letter.Message.DeathList()
-		message, label := letter.Message, labelOf(&letter.Message)
+		message := letter.Message
 		if letter.RoutingKey != nil {
-			message.RoutingKey, message.BCC = *letter.RoutingKey, nil
-			label.Key, label.Extra = *letter.RoutingKey, nil
+			message.RoutingKey, message.Headers, message.BCC = *letter.RoutingKey, routing.WithoutCC(message.Headers), nil
 		}
 		message.Exchange, message.TTLMs = letter.Exchange, nil
-		matched := t.queues(letter.Exchange, label)
+		matched := t.queues(letter.Exchange, labelOf(&message))
 		count := len(matched)
 		queues := slices.DeleteFunc(matched, func(queue string) bool { return closesCycle(deaths, queue) })
 		reasons[i], cycles[i] = deaths[0].Reason, count-len(queues)
-		// One that has met a delivery limit is work that failed, so even a cycle parks it.
-		mustLand := cycles[i] == 0 || slices.ContainsFunc(deaths, func(d model.Death) bool { return d.Reason == "delivery_limit" })
-		return &storage.Write{Source: letter.Source, Entries: []storage.Entry{{Message: message, Queues: queues, Mandatory: mustLand}}}, nil
+		return &storage.Write{Source: letter.Source, Entries: []storage.Entry{{Message: message, Queues: queues, Mandatory: true}}}, nil
 	})
 	var unplaced []*storage.Source
-	for i, refusal := range refusals {
-		if errors.Is(refusal, storage.ErrMoved) {
+	for i, outcome := range outcomes {
+		if errors.Is(outcome.Err, storage.ErrMoved) {
 			continue
 		}
-		if refusal != nil {
+		if outcome.Err != nil {
 			unplaced = append(unplaced, letters[i].Source)
 		} else {
 			b.Metrics.CyclesDropped.Add(float64(cycles[i]))
@@ -73,10 +70,10 @@ func labelOf(m *model.Message) routing.Label {
 	return routing.Label{Key: m.RoutingKey, Extra: append(cc, decode[[]string](m.BCC)...), Headers: m.Headers}
 }
 
-// closesCycle is RabbitMQ's rule: a message does not go back to a queue it died in, unless it was rejected on the way round.
+// closesCycle keeps a message from going back to a queue it died in, unless it was rejected or redriven on the way round.
 func closesCycle(deaths []model.Death, queue string) bool {
 	for _, death := range deaths {
-		if death.Reason == "rejected" {
+		if death.Reason == "rejected" || death.Redriven {
 			return false
 		}
 		if death.Queue == queue {
@@ -86,11 +83,11 @@ func closesCycle(deaths []model.Death, queue string) bool {
 	return false
 }
 
-// move routes stored messages by a fresh table and commits them together. For each it returns nil, or why it stayed.
-func (b *Broker) move(ctx context.Context, vhost string, count int, route func(t *table, i int) (*storage.Write, error)) ([]error, error) {
+// move routes stored messages by a fresh table and commits them together. An outcome's error says why its message stayed.
+func (b *Broker) move(ctx context.Context, vhost string, count int, route func(t *table, i int) (*storage.Write, error)) ([]storage.Outcome, error) {
 	t, err := b.routes.fresh(vhost)
 	if model.CodeOf(err) == model.NotFound {
-		return slices.Repeat([]error{err}, count), nil
+		return slices.Repeat([]storage.Outcome{{Err: err}}, count), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -100,27 +97,27 @@ func (b *Broker) move(ctx context.Context, vhost string, count int, route func(t
 		size    int
 	)
 	// What does not fit in this transaction is left for the next pass.
-	refusals := slices.Repeat([]error{storage.ErrMoved}, count)
+	outcomes := slices.Repeat([]storage.Outcome{{Err: storage.ErrMoved}}, count)
 	for i := 0; i < count && size < 8*flushBytes; i++ {
 		write, err := route(t, i)
 		if err == nil && write.Source.VhostID != t.vhostID {
 			continue // its vhost has just been deleted, and this is another of the same name
 		}
-		if refusals[i] = err; err == nil {
+		if outcomes[i].Err = err; err == nil {
 			write.Routing = storage.RoutingVersion{}
 			writes, indexes, size = append(writes, write), append(indexes, i), size+writeSize(write)
 		}
 	}
 	if writes == nil {
-		return refusals, nil
+		return outcomes, nil
 	}
-	outcomes, wakes, err := b.Store.Commit(ctx, t.vhostID, writes, nil)
+	committed, wakes, err := b.Store.Commit(ctx, t.vhostID, writes, nil)
 	if err != nil {
 		return nil, err
 	}
 	b.Wake(wakes)
-	for n, outcome := range outcomes {
-		refusals[indexes[n]] = outcome.Err
+	for n, outcome := range committed {
+		outcomes[indexes[n]] = outcome
 	}
-	return refusals, nil
+	return outcomes, nil
 }

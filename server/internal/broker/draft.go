@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
@@ -13,8 +14,6 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-const defaultDedupWindowMs = 24 * 60 * 60 * 1000
-
 // Draft is a message as its publisher states it. The JSON names are those of warren.publish's options.
 type Draft struct {
 	Exchange   string     `json:"-"`
@@ -23,6 +22,8 @@ type Draft struct {
 	Body       []byte     `json:"-"`
 	// Traceparent becomes the header of that name, unless there is one.
 	Traceparent string `json:"-"`
+	// IdempotencyKey is the header of that name: a dedup key that also vouches for the payload.
+	IdempotencyKey *string `json:"-"`
 
 	model.Properties
 	Headers       jsontext.Value `json:"headers"`
@@ -44,10 +45,8 @@ func checkText(field string, text *string) error {
 }
 
 func (d *Draft) check() error {
-	if d.DedupKey != nil && *d.DedupKey == "" {
-		return model.Invalid("dedup_key", "dedup_key must not be empty.")
-	}
 	return cmp.Or(
+		d.checkDepth(),
 		model.CheckKey("routing_key", d.RoutingKey),
 		checkText("message_id", d.MessageID),
 		checkText("content_type", d.ContentType),
@@ -56,7 +55,6 @@ func (d *Draft) check() error {
 		checkText("reply_to", d.ReplyTo),
 		checkText("type", d.Type),
 		checkText("app_id", d.AppID),
-		checkText("dedup_key", d.DedupKey),
 		model.CheckRange("priority", d.Priority, 0, 255),
 		model.CheckRange("ttl_ms", d.TTLMs, 0, model.MaxDurationMs),
 		model.CheckRange("delay_ms", d.DelayMs, 0, model.MaxDelayMs),
@@ -76,7 +74,7 @@ func (d *Draft) entry() (entry storage.Entry, label routing.Label, err error) {
 	if err != nil {
 		return entry, label, model.Invalid("headers", "%s.", err)
 	}
-	entry = storage.Entry{Mandatory: model.Or(d.Mandatory, false), DelayMs: model.Or(d.DelayMs, 0), Message: model.Message{
+	entry = storage.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), Message: model.Message{
 		ID: model.Or(d.MessageID, ""), Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: withTraceparent(headers, d.Traceparent),
 		Priority: d.Priority, Persistent: model.Or(d.Persistent, true), TTLMs: d.TTLMs,
 	}}
@@ -91,10 +89,16 @@ func (d *Draft) entry() (entry storage.Entry, label routing.Label, err error) {
 	if len(bcc) > 0 {
 		message.BCC = encode(bcc)
 	}
-	if d.DedupKey != nil {
-		entry.Dedup = &storage.Dedup{Key: *d.DedupKey, WindowMs: model.Or(d.DedupWindowMs, defaultDedupWindowMs)}
-	}
-	return entry, routing.Label{Key: d.RoutingKey, Extra: append(cc, bcc...), Headers: headers}, nil
+	entry.Dedup, err = d.dedup(message)
+	return entry, routing.Label{Key: d.RoutingKey, Extra: append(cc, bcc...), Headers: headers}, err
+}
+
+// isMandatory takes a missing queue for a mistake by default, but not for a reply, whose caller may have left.
+// The SQL function warren.lacks_queue must agree, since it refuses a message before any node sees it.
+func (d *Draft) isMandatory() bool {
+	isReply := isReplyQueue(d.RoutingKey) || strings.HasPrefix(d.RoutingKey, model.GeneratedPrefix) ||
+		model.Or(d.CorrelationID, "") != "" && model.Or(d.ReplyTo, "") == ""
+	return model.Or(d.Mandatory, d.Exchange == model.DefaultExchange && !isReply)
 }
 
 func withTraceparent(headers []byte, traceparent string) []byte {

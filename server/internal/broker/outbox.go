@@ -8,6 +8,7 @@ import (
 
 	"github.com/warrenmq/warren/server/internal/routing"
 	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/model"
 )
 
 // RouteNewlyPosted routes the first messages that were published from SQL, from an outbox id on.
@@ -25,12 +26,11 @@ func (b *Broker) RetryPosted(ctx context.Context, since time.Time) error {
 func (b *Broker) routePosted(ctx context.Context, all []storage.Posted) (err error) {
 	var kept []*storage.Source
 	for vhost, posted := range groupBy(all, func(p storage.Posted) string { return p.Vhost }) {
-		refusals, moveErr := b.move(ctx, vhost, len(posted), func(t *table, i int) (*storage.Write, error) { return postedWrite(t, posted[i]) })
+		outcomes, moveErr := b.move(ctx, vhost, len(posted), func(t *table, i int) (*storage.Write, error) { return postedWrite(t, posted[i]) })
 		err = errors.Join(err, moveErr)
-		for i, refusal := range refusals {
-			if refusal == nil {
-				b.Metrics.OutboxRouted.Inc()
-			} else if !errors.Is(refusal, storage.ErrMoved) {
+		for i, outcome := range outcomes {
+			b.countReceipts(outcome.Receipts, b.Metrics.OutboxRouted)
+			if outcome.Err != nil && !errors.Is(outcome.Err, storage.ErrMoved) {
 				kept = append(kept, posted[i].Source)
 			}
 		}
@@ -50,6 +50,9 @@ func postedWrite(t *table, posted storage.Posted) (*storage.Write, error) {
 		draft.SetJSON(bytes.TrimSpace(posted.Body))
 	} else {
 		draft.SetRaw(posted.Body)
+	}
+	if draft.checkDepth() != nil {
+		draft.Form = model.Binary // it is too late to refuse it, and any client can read bytes
 	}
 	entry, label, err := draft.entry()
 	if err != nil {

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"mime"
 	"strings"
 	"unicode/utf8"
@@ -25,8 +26,8 @@ func (d *Draft) SetRaw(body []byte) {
 	d.Form, d.Body = model.Binary, body
 	mediaType, _, _ := mime.ParseMediaType(model.Or(d.ContentType, ""))
 	switch {
-	case (mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")) && isJSON(body):
-		d.Form = model.JSON
+	case (mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")) && (nestsTooDeep(body) || isJSON(body)):
+		d.Form = model.JSON // so that checkDepth refuses even what is too deep to be validated
 	case strings.HasPrefix(mediaType, "text/") && utf8.Valid(body):
 		d.Form = model.Text
 	}
@@ -34,4 +35,29 @@ func (d *Draft) SetRaw(body []byte) {
 
 func isJSON(text []byte) bool {
 	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true))
+}
+
+// ErrTooDeep refuses a payload that some clients could not parse, so that it would fail every get that took it.
+var ErrTooDeep = model.Invalid("payload",
+	"payload is nested more than %d levels deep. To send such JSON, publish it as text or bytes.", model.MaxPayloadDepth)
+
+func (d *Draft) checkDepth() error {
+	if d.Form == model.JSON && nestsTooDeep(d.Body) {
+		return ErrTooDeep
+	}
+	return nil
+}
+
+// nestsTooDeep reads the text only as far as it is JSON.
+func nestsTooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= model.MaxPayloadDepth {
+		return false // nearly every payload, at no cost
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	for decoder.StackDepth() <= model.MaxPayloadDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/routing"
 	"github.com/warrenmq/warren/storage"
@@ -67,6 +69,7 @@ func (s Scope) needPublish(exchange string, labels []routing.Label) error {
 
 // commit routes a write by the cached table, and by a fresh one whenever that proves wrong.
 func (b *Broker) commit(s Scope, write *storage.Write, labels []routing.Label) ([]model.Receipt, error) {
+	write.MayName = s.sees
 	if s.Channel != nil && s.Channel.Confirm {
 		write.ConfirmOn = s.Channel.ID
 	}
@@ -97,7 +100,7 @@ func (b *Broker) commit(s Scope, write *storage.Write, labels []routing.Label) (
 			return nil, err
 		}
 		if !errors.Is(outcome.Err, storage.ErrStaleRouting) {
-			b.countPublished(outcome.Receipts)
+			b.countReceipts(outcome.Receipts, b.Metrics.Published)
 			return outcome.Receipts, outcome.Err
 		}
 	}
@@ -125,7 +128,8 @@ func (b *Broker) flushWrites(key writeKey, writes []*storage.Write) (outcomes []
 	return outcomes, err
 }
 
-func (b *Broker) countPublished(receipts []model.Receipt) {
+// countReceipts adds the messages that a queue took to the given counter, and the others to their own.
+func (b *Broker) countReceipts(receipts []model.Receipt, taken prometheus.Counter) {
 	for _, receipt := range receipts {
 		switch {
 		case receipt.Duplicate:
@@ -133,7 +137,7 @@ func (b *Broker) countPublished(receipts []model.Receipt) {
 		case receipt.QueueCount == 0:
 			b.Metrics.Unroutable.Inc()
 		default:
-			b.Metrics.Published.Inc()
+			taken.Inc()
 		}
 	}
 }

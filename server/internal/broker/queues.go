@@ -96,7 +96,7 @@ func (s Scope) needDeadLetterRights(queue string, settings model.QueueSettings) 
 // compare refuses a stated setting that differs and is fixed, and lists the others that differ.
 func compare(queue model.Queue, stated model.QueueSettings) (ignored []string, err error) {
 	type fields = map[string]jsontext.Value
-	have, want := decode[fields](encode(queue.Settings)), decode[fields](encode(stated.Normalized()))
+	have, want := decode[fields](encode(queue.Settings.InForce())), decode[fields](encode(stated.Normalized()))
 	if model.Or(stated.Exclusive, false) {
 		delete(want, "durable") // it follows from exclusive
 	}
@@ -134,48 +134,28 @@ func (b *Broker) Queues(ctx context.Context, s Scope, page model.Page) (Listing[
 		func(q model.Queue) string { return q.Name }, func(q model.Queue) bool { return s.sees(q.Name) })
 }
 
-// UpdateQueue changes the editable settings of a live queue.
-func (b *Broker) UpdateQueue(ctx context.Context, s Scope, name string, patch func(model.QueueSettings) model.QueueSettings) (model.Queue, error) {
+// UpdateQueue changes the editable settings of a live queue. Without force, it refuses to discard messages.
+func (b *Broker) UpdateQueue(ctx context.Context, s Scope, name string, force bool, patch func(model.QueueSettings) model.QueueSettings) (model.Queue, error) {
 	if err := s.need(auth.Configure, "queue", name); err != nil {
 		return model.Queue{}, err
 	}
-	edit := func(queue model.Queue) (model.QueueSettings, error) {
+	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
+	err := b.Store.UpdateQueue(ctx, s.Vhost, name, force, func(queue model.Queue, sources []string) (model.QueueSettings, error) {
 		settings := patch(queue.Settings).WithDefaults()
-		return settings, cmp.Or(s.needUse(queue.QueueRef), settings.Check())
-	}
-	// Rights are checked on a dry run, since a check may read the database and so must not hold its locks.
-	queue, err := b.Store.Queue(ctx, s.Vhost, name)
-	if err != nil {
-		return queue, err
-	}
-	settings, err := edit(queue)
-	if err := cmp.Or(err, s.needDeadLetterRights(name, settings)); err != nil {
-		return queue, err
-	}
-	if *settings.Overflow == model.RejectPublish && *queue.Settings.Overflow != model.RejectPublish {
-		if err := b.needWriteOnSources(ctx, s, name); err != nil {
-			return queue, err
+		err := cmp.Or(s.needUse(queue.QueueRef), settings.Check(), s.needDeadLetterRights(name, settings))
+		if err == nil && settings.Refuses() && !queue.Settings.Refuses() {
+			err = s.needRightToStop(sources)
 		}
+		return settings, err
+	})
+	if err != nil {
+		return model.Queue{}, err
 	}
-	if err := b.Store.UpdateQueue(ctx, s.Vhost, name, edit); err != nil {
-		return queue, err
-	}
-	if queue, err = b.Store.Queue(ctx, s.Vhost, name); model.CodeOf(err) == model.Unavailable {
+	queue, err := b.Store.Queue(ctx, s.Vhost, name)
+	if model.CodeOf(err) == model.Unavailable {
 		err = storage.Interrupted(err)
 	}
 	return queue, err
-}
-
-// needWriteOnSources asks of a queue that is made to refuse what binding it would have asked.
-func (b *Broker) needWriteOnSources(ctx context.Context, s Scope, queue string) error {
-	filter := storage.BindingFilter{Destination: &queue, ToExchange: new(false)}
-	forbidden, err := list(model.Page{Limit: 1},
-		func(page model.Page) ([]model.Binding, error) { return b.Store.Bindings(ctx, s.Vhost, filter, page) },
-		bindingKey, func(binding model.Binding) bool { return !s.User.Allows(s.Vhost, auth.Write, binding.Source) })
-	if err != nil || len(forbidden.Items) == 0 {
-		return err
-	}
-	return s.need(auth.Write, "exchange", forbidden.Items[0].Source)
 }
 
 // DeleteQueue deletes a queue with its messages and bindings, and ends its consumers.

@@ -80,9 +80,15 @@ func (b *Broker) Redrive(ctx context.Context, s Scope, queue string, request Red
 }
 
 func (b *Broker) redrive(ctx context.Context, ref model.QueueRef, found []storage.Found, done *Redriven) error {
+	if found[0].State == model.Dead {
+		if err := b.Store.NoteRefill(ctx, ref.ID); err != nil {
+			return err
+		}
+	}
 	writes := make([]*storage.Write, len(found))
 	for i, each := range found {
 		entry := storage.Entry{Message: each.Message, Mandatory: true}
+		entry.Message.MarkRedriven()
 		if each.State == model.Dead {
 			entry.Queues = []string{ref.Name}
 		} else if deaths := slices.DeleteFunc(each.DeathList(), func(d model.Death) bool { return d.Queue == ref.Name }); len(deaths) > 0 {

@@ -132,22 +132,23 @@ func (t *table) queuesLocked(exchange string, label routing.Label) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return model.CheckKey("", name) != nil })
 }
 
-// Route tells which queues a message would reach.
-func (b *Broker) Route(ctx context.Context, s Scope, exchange, routingKey string, headers []byte) ([]string, error) {
+// Route counts the queues that a message would reach, and names those that the user has some right to.
+func (b *Broker) Route(ctx context.Context, s Scope, exchange, routingKey string, headers []byte) (names []string, count int, err error) {
 	if err := s.need(auth.Write, "exchange", exchange); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	write, labels, err := b.prepare(s.User.Name(), []Draft{{Exchange: exchange, RoutingKey: routingKey, Headers: headers}}, "")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	t, err := b.routes.fresh(s.Vhost)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if err := t.route(write, labels); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	existing, err := b.Store.QueueRefs(ctx, s.Vhost, write.Entries[0].Queues)
-	return slices.Sorted(maps.Keys(existing)), err
+	names = slices.DeleteFunc(slices.Sorted(maps.Keys(existing)), func(name string) bool { return !s.sees(name) })
+	return names, len(existing), err
 }

@@ -12,23 +12,34 @@ import (
 // Rejection says what is to become of rejected messages.
 type Rejection struct {
 	Requeue *bool
+	Park    bool
 	DelayMs *int64
 	Reason  *string
 }
 
+func (r Rejection) cause() model.Cause {
+	switch {
+	case r.Park:
+		return model.Park
+	case model.Or(r.Requeue, true):
+		return model.Requeue
+	}
+	return model.Refuse
+}
+
 func (r Rejection) check() error {
-	if r.DelayMs != nil && *r.DelayMs > 0 && !model.Or(r.Requeue, true) {
-		return model.Invalid("delay_ms", "delay_ms has no meaning when requeue is false.")
+	switch {
+	case r.Park && model.Or(r.Requeue, false):
+		return model.Invalid("park", "park and requeue cannot both be true. Leave requeue out to park the messages.")
+	case model.Or(r.DelayMs, 0) > 0 && r.cause() != model.Requeue:
+		return model.Invalid("delay_ms", "delay_ms has no meaning when requeue is false or park is true.")
 	}
 	return model.CheckRange("delay_ms", r.DelayMs, 0, model.MaxDelayMs)
 }
 
 // template is the Return for each of the leases. A reason is cut and cleaned, since refusing it would leave the message leased.
 func (r Rejection) template() model.Return {
-	template := model.Return{Cause: model.Requeue, DelayMs: r.DelayMs}
-	if !model.Or(r.Requeue, true) {
-		template.Cause = model.Refuse
-	}
+	template := model.Return{Cause: r.cause(), DelayMs: r.DelayMs}
 	if r.Reason != nil {
 		reason := strings.ReplaceAll(*r.Reason, "\x00", "\uFFFD")
 		template.Reason = new(strings.ToValidUTF8(reason[:min(len(reason), model.MaxReasonBytes)], ""))

@@ -41,8 +41,9 @@ func (f *file) readUser(entry object) {
 	if limits := entry.take("limits"); limits != nil && !isEmpty(limits) {
 		f.warnings.add(s, "max-connections and max-channels are not enforced")
 	}
-	if u.Name == "guest" && (u.password == "guest" || auth.CheckPassword(u.PasswordHash, "guest")) {
-		f.warnings.add(s, "has RabbitMQ's well-known password, which works only from localhost. Change it, or delete the user")
+	if u.Name == model.Guest && (u.password == model.Guest || auth.CheckPassword(u.PasswordHash, model.Guest)) {
+		u.password, u.PasswordHash = "", ""
+		f.warnings.add(s, "has RabbitMQ's well-known password, which counts as no password. Set another, or delete the user")
 	}
 	f.warnOfUnread(entry, s)
 	if f.check(s, model.CheckName("its name", u.Name)) {

@@ -31,7 +31,7 @@ func (p *planner) compareExchanges(s subject, wanted, present model.Exchange) {
 // compareQueues keeps an operator's edits, as a redeclare does.
 func (p *planner) compareQueues(s subject, wanted, present model.QueueSettings) {
 	wanted.Exclusive = new(false)
-	want, have := settingsByName(wanted), settingsByName(present)
+	want, have := settingsByName(wanted), settingsByName(present.InForce())
 	for _, name := range broker.FixedSettings {
 		if want, have := string(want[name]), string(have[name]); want != have {
 			p.conflicts.add(s, differs, name, cmp.Or(have, "unset"), cmp.Or(want, "unset"))

@@ -23,6 +23,8 @@ type Options struct {
 	Vhost           string
 	DryRun          bool
 	SkipUnsupported bool
+	// Importer is the user who runs the import, and keeps their password.
+	Importer string
 }
 
 // Report says what an import changed or would change.
@@ -51,7 +53,7 @@ func Import(ctx context.Context, store *storage.Store, content []byte, options O
 			if options.Vhost != "" && current.Vhosts[0].IsNew {
 				return changes, model.Missing("vhost", options.Vhost)
 			}
-			changes, report, err = f.plan(current)
+			changes, report, err = f.plan(current, options.Importer)
 			return changes, err
 		})
 	return report, err

@@ -172,9 +172,12 @@ func queueEntryOf(q model.QueueDefinition, vhost string) queueEntry {
 	a := queueArguments{
 		Type: classic, SingleActiveConsumer: *s.SingleActiveConsumer, MaxPriority: s.MaxPriority,
 		Expires: s.ExpiresMs, MessageTTL: s.MessageTTLMs, MaxLength: s.MaxLength, MaxBytes: s.MaxBytes,
-		Overflow: unless(s.Overflow, defaults.Overflow), LeaseMs: unless(s.LeaseMs, defaults.LeaseMs),
+		Overflow: s.Overflow, LeaseMs: unless(s.LeaseMs, defaults.LeaseMs),
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
 		MaxDeliveries: s.MaxDeliveries, RetryBackoff: s.RetryBackoff,
+	}
+	if s.Limited() { // RabbitMQ's default is not ours
+		a.Overflow = s.InForce().Overflow
 	}
 	if model.Or(a.DeadLetterExchange, "") == model.DefaultExchange {
 		a.DeadLetterExchange = new("")

@@ -15,13 +15,15 @@ type planner struct {
 	report              Report
 	warnings, conflicts notes
 	users               map[string]model.UserDefinition
+	importer            string
 }
 
 // plan returns what must be written for the broker to hold the file. It changes neither.
-func (f *file) plan(current model.Definitions) (model.Definitions, Report, error) {
+func (f *file) plan(current model.Definitions, importer string) (model.Definitions, Report, error) {
 	p := planner{
 		warnings: slices.Clone(f.warnings),
 		users:    index(current.Users, userName),
+		importer: importer,
 	}
 	var changes model.Definitions
 	for _, u := range sortedValues(f.users) {
@@ -82,6 +84,10 @@ func (p *planner) planUser(u model.UserDefinition) (_ model.UserDefinition, chan
 		p.warnings.add(s, "has no password in the file, and keeps the present one")
 	}
 	if u.PasswordHash == "" || auth.SamePassword(u.PasswordHash, held.PasswordHash) {
+		u.PasswordHash = held.PasswordHash
+	}
+	if u.Name == p.importer && held.PasswordHash != "" && u.PasswordHash != held.PasswordHash {
+		p.warnings.add(s, "runs this import, and keeps the present password instead of the one in the file")
 		u.PasswordHash = held.PasswordHash
 	}
 	p.users[u.Name] = u

@@ -26,12 +26,12 @@ func TestPoliciesFollowRabbitMQsPrecedence(t *testing.T) {
 	}{
 		{name: "the lower number wins", arguments: `"x-max-length":5,"x-message-ttl":900`,
 			policies: []string{all(0, `{"max-length":7,"message-ttl":100,"expires":3}`)},
-			settings: `{"max_length":5,"message_ttl_ms":100,"expires_ms":3}`, warning: "will not apply to later ones"},
+			settings: `{"max_length":5,"message_ttl_ms":100,"expires_ms":3,"overflow":"drop-head"}`, warning: "will not apply to later ones"},
 		{name: "dead-lettering merges by key", arguments: `"x-dead-letter-exchange":""`,
 			policies: []string{all(0, `{"dead-letter-exchange":"p","dead-letter-routing-key":"k"}`)},
 			settings: `{"dead_letter_exchange":"amq.default","dead_letter_routing_key":"k"}`},
 		{name: "a classic queue's overflow", arguments: `"x-overflow":"drop-head"`,
-			policies: []string{all(0, `{"overflow":"reject-publish"}`)}, settings: `{}`},
+			policies: []string{all(0, `{"overflow":"reject-publish"}`)}, settings: `{"overflow":"drop-head"}`},
 		{name: "a quorum queue's overflow", arguments: isQuorum + `,"x-overflow":"drop-head"`,
 			policies: []string{all(0, `{"overflow":"reject-publish"}`)}, settings: `{"overflow":"reject-publish"}`},
 		{name: "an unlimited argument loses", arguments: isQuorum + `,"x-delivery-limit":-1`,
@@ -43,15 +43,15 @@ func TestPoliciesFollowRabbitMQsPrecedence(t *testing.T) {
 		{name: "mirroring overrules too",
 			policies: []string{all(0, `{"max-length":1}`), all(1, `{"ha-mode":"all"}`)}, settings: `{}`, warning: `"ha-mode" means nothing`},
 		{name: "a tie", policies: []string{all(0, `{"max-length":1}`), all(0, `{"max-length":2}`)},
-			settings: `{"max_length":2}`, warning: "same priority"},
+			settings: `{"max_length":2,"overflow":"drop-head"}`, warning: "same priority"},
 		{name: "unanchored", policies: []string{policyEntry("a", "ord", "queues", 0, `{"max-length":1}`), policyEntry("b", "^ord", "queues", 1, `{"max-length":2}`)},
-			settings: `{"max_length":1}`},
+			settings: `{"max_length":1,"overflow":"drop-head"}`},
 		{name: "apply-to", policies: []string{
 			policyEntry("a", "", "classic_queues", 0, `{"max-length":1}`), policyEntry("b", "", "quorum_queues", 1, `{"max-length":2}`),
 			policyEntry("c", "", "exchanges", 2, `{"max-length":3}`), policyEntry("d", "", "streams", 3, `{"max-length":4}`)},
-			settings: `{"max_length":1}`},
+			settings: `{"max_length":1,"overflow":"drop-head"}`},
 		{name: "a key that classic queues lack", policies: []string{all(0, `{"max-length":3}`), all(5, `{"delivery-limit":3,"max-length":9}`)},
-			settings: `{"max_length":3}`, warning: "a classic queue has no delivery-limit"},
+			settings: `{"max_length":3,"overflow":"drop-head"}`, warning: "a classic queue has no delivery-limit"},
 		{name: "a key that quorum queues lack", arguments: isQuorum, policies: []string{all(0, `{"ha-mode":"all","max-length":9}`)},
 			settings: `{}`, warning: "a quorum queue has no ha-mode"},
 		{name: "an operator policy", policies: []string{all(9, `{"max-length":9,"message-ttl":1,"overflow":"drop-head"}`)},
@@ -59,7 +59,7 @@ func TestPoliciesFollowRabbitMQsPrecedence(t *testing.T) {
 			settings: `{"max_length":7,"message_ttl_ms":1,"overflow":"reject-publish"}`, warning: `operator policy "op"`},
 		{name: "a lookahead that decides nothing",
 			policies: []string{policyEntry("ha", `^(?!amq\.)`, "all", 0, `{"ha-mode":"all"}`), all(1, `{"max-length":1}`)},
-			settings: `{"max_length":1}`, warning: `policy "ha"`},
+			settings: `{"max_length":1,"overflow":"drop-head"}`, warning: `policy "ha"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var parameter string

@@ -75,6 +75,9 @@ func (f *file) settings(r rules, queue subject) model.QueueSettings {
 			f.warnings.add(queue, "the consumer timeout is outside the range of lease_ms, and becomes %d", *s.LeaseMs)
 		}
 	}
+	if s.Overflow == nil && s.Limited() {
+		s.Overflow = new(model.DropHead) // RabbitMQ's default
+	}
 	if model.Or(r.overflow, "") == rejectPublishDLX {
 		s.Overflow = new(model.RejectPublish)
 		f.warnings.add(queue, "reject-publish-dlx becomes reject-publish, so a refused message is not dead-lettered")

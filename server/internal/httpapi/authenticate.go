@@ -59,10 +59,6 @@ func (h *handler) identify(r *http.Request) (*auth.Principal, error) {
 	if !ok {
 		return nil, model.Errorf(model.Unauthenticated, "The Authorization header must be Basic and the base64 of name:password, or Bearer and a token.")
 	}
-	// Nearly every RabbitMQ export holds this administrator, whom RabbitMQ too admits only from its own machine.
-	if login.User == "guest" && login.Password == "guest" && !fromThisMachine(r) {
-		return nil, model.Errorf(model.Unauthenticated, "The login guest:guest works only on the node's own machine, at localhost and with no proxy. Use another password or user.")
-	}
 	return h.auth.Authenticate(r.Context(), login)
 }
 

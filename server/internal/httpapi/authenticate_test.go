@@ -18,12 +18,3 @@ func TestClientAddress(t *testing.T) {
 		}
 	}
 }
-
-func TestFromThisMachine(t *testing.T) {
-	t.Parallel()
-	for peer, want := range map[string]bool{"127.0.0.1:4000": true, "[::1]:4000": true, "192.0.2.7:4000": false, "": false} {
-		if fromThisMachine(&http.Request{RemoteAddr: peer, Host: "localhost"}) != want {
-			t.Errorf("%q: want %v", peer, want)
-		}
-	}
-}

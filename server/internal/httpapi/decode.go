@@ -84,6 +84,10 @@ func decodeJSON(body []byte, target any) error {
 		}
 		reflect.ValueOf(target).Elem().SetZero()
 	}
+	switch target.(type) {
+	case *api.RejectRequest, *api.TransactionRequest:
+		body = mendReasons(body)
+	}
 	err := checkShape(body)
 	if err == nil {
 		err = json.Unmarshal(body, target, thorough)

@@ -43,6 +43,9 @@ func (h *handler) ImportDefinitions(w http.ResponseWriter, r *http.Request, para
 		options := definitions.Options{
 			Vhost: vhost, DryRun: model.Or(params.DryRun, false), SkipUnsupported: model.Or(params.SkipUnsupported, false),
 		}
+		if !h.noAuth {
+			options.Importer = principalOf(r).Name()
+		}
 		report, err := definitions.Import(ctx, h.store, file, options)
 		if err != nil {
 			return err

@@ -52,7 +52,7 @@ func (h *handler) DeleteExchange(w http.ResponseWriter, r *http.Request, vhost, 
 
 func (h *handler) Route(w http.ResponseWriter, r *http.Request, vhost, name string, p api.RouteParams) {
 	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.RouteRequest) error {
-		queues, err := h.broker.Route(ctx, s, name, model.Or(request.RoutingKey, ""), request.Headers)
-		return answer(w, api.RouteResult{Queues: queues}, err)
+		queues, count, err := h.broker.Route(ctx, s, name, model.Or(request.RoutingKey, ""), request.Headers)
+		return answer(w, api.RouteResult{Queues: queues, QueueCount: int64(count)}, err)
 	})
 }

@@ -48,8 +48,3 @@ func needLocal(r *http.Request) error {
 	}
 	return model.Errorf(model.AccessRefused, "A node with --no-auth answers only to localhost or a loopback address, and the Host is %q.", clip(r.Host))
 }
-
-func fromThisMachine(r *http.Request) bool {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && peer.Addr().IsLoopback() && needLocal(r) == nil
-}

@@ -38,6 +38,7 @@ var queryParameters = map[string]string{
 	"GET " + vhostRoute + "/permissions":            paging,
 	"GET " + vhostRoute + "/queues":                 paging,
 	"DELETE " + vhostRoute + "/queues/{name}":       "if_empty if_unused",
+	"PATCH " + vhostRoute + "/queues/{name}":        "force",
 	"POST " + vhostRoute + "/queues/{name}/get-raw": "wait_ms auto_ack lease_ms",
 	"GET " + vhostRoute + "/queues/{name}/messages": "state limit cursor",
 	"POST " + vhostRoute + "/exchanges/{name}/publish-raw": "routing_key headers message_id content_encoding correlation_id reply_to type app_id " +

@@ -27,6 +27,7 @@ var statuses = map[model.Code]int{
 	model.ChannelClosed:    http.StatusGone,
 	model.TooLarge:         http.StatusRequestEntityTooLarge,
 	model.Unroutable:       http.StatusUnprocessableEntity,
+	model.KeyReused:        http.StatusUnprocessableEntity,
 	model.Unsupported:      http.StatusUnprocessableEntity,
 	model.ResourceLocked:   http.StatusLocked,
 	model.QueueFull:        http.StatusTooManyRequests,
@@ -60,7 +61,7 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	writeJSON(w, status, "application/problem+json", api.Problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: api.ProblemCode(failure.Code), Detail: failure.Detail,
 		Field: optional(failure.Field), Queue: optional(failure.Queue), DeliveryTags: failure.DeliveryTags, Unsupported: failure.Unsupported,
-		RequestID: &t.id,
+		WouldDiscard: optional(failure.WouldDiscard), RequestID: &t.id,
 	})
 }
 

@@ -47,25 +47,12 @@ func draftOf(exchange string, m *api.PublishRequest, traceparent string) (broker
 	return draft, nil
 }
 
-func applyIdempotencyKey(draft *broker.Draft, header *string) error {
-	if header == nil {
-		return nil
-	}
-	if draft.DedupKey != nil && *draft.DedupKey != *header {
-		return model.Invalid("dedup_key", "dedup_key and the Idempotency-Key header differ. Send one of them.")
-	}
-	draft.DedupKey = header
-	return nil
-}
-
 func showReceipt(r model.Receipt) api.PublishResult {
 	return api.PublishResult{MessageID: r.MessageID, QueueCount: int64(r.QueueCount), Duplicate: r.Duplicate, Sequence: optional(r.Sequence)}
 }
 
 func (h *handler) publishOne(w http.ResponseWriter, s broker.Scope, draft broker.Draft, idempotencyKey *string) error {
-	if err := applyIdempotencyKey(&draft, idempotencyKey); err != nil {
-		return err
-	}
+	draft.IdempotencyKey = idempotencyKey
 	receipt, err := h.broker.Publish(s, draft)
 	return answer(w, showReceipt(receipt), err)
 }
@@ -134,9 +121,7 @@ func (h *handler) Call(w http.ResponseWriter, r *http.Request, vhost, name strin
 		if err != nil {
 			return err
 		}
-		if err := applyIdempotencyKey(&draft, p.IdempotencyKey); err != nil {
-			return err
-		}
+		draft.IdempotencyKey = p.IdempotencyKey
 		switch called, err := h.broker.Call(ctx, s, draft, m.WaitMs); {
 		case err != nil:
 			return err
@@ -159,7 +144,9 @@ func (h *handler) Transact(w http.ResponseWriter, r *http.Request, vhost string,
 				return broker.Settlement{Queue: a.Queue, Tags: a.DeliveryTags}
 			}),
 			Reject: convert(request.Reject, func(r api.TransactionReject) broker.Settlement {
-				return broker.Settlement{Queue: r.Queue, Tags: r.DeliveryTags, Rejection: broker.Rejection{Requeue: r.Requeue, DelayMs: r.DelayMs, Reason: r.Reason}}
+				return broker.Settlement{Queue: r.Queue, Tags: r.DeliveryTags, Rejection: broker.Rejection{
+					Requeue: r.Requeue, Park: model.Or(r.Park, false), DelayMs: r.DelayMs, Reason: r.Reason,
+				}}
 			}),
 		}
 		for i, m := range request.Publish {

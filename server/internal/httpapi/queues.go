@@ -16,7 +16,7 @@ func showCounts(t model.Totals) api.Counts {
 }
 
 func showQueue(q model.Queue) api.Queue {
-	s := q.Settings.WithDefaults()
+	s := q.Settings.InForce()
 	shown := api.Queue{
 		Name: q.Name, Durable: *s.Durable, Exclusive: *s.Exclusive, AutoDelete: *s.AutoDelete, SingleActiveConsumer: *s.SingleActiveConsumer,
 		MaxPriority: s.MaxPriority, LeaseMs: *s.LeaseMs, ExpiresMs: s.ExpiresMs, MessageTTLMs: s.MessageTTLMs,
@@ -114,7 +114,8 @@ func (h *handler) GetQueue(w http.ResponseWriter, r *http.Request, vhost, name s
 
 func (h *handler) UpdateQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.UpdateQueueParams) {
 	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.UpdateQueueRequest) error {
-		queue, err := h.broker.UpdateQueue(ctx, s, name, func(current model.QueueSettings) model.QueueSettings { return patched(current, request) })
+		queue, err := h.broker.UpdateQueue(ctx, s, name, model.Or(p.Force, false),
+			func(current model.QueueSettings) model.QueueSettings { return patched(current, request) })
 		return answer(w, showQueue(queue), err)
 	})
 }

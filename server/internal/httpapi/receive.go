@@ -71,7 +71,7 @@ func (h *handler) Ack(w http.ResponseWriter, r *http.Request, vhost, name string
 func (h *handler) Reject(w http.ResponseWriter, r *http.Request, vhost, name string, p api.RejectParams) {
 	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.RejectRequest) error {
 		rejected, err := h.broker.Reject(s, name, request.DeliveryTags,
-			broker.Rejection{Requeue: request.Requeue, DelayMs: request.DelayMs, Reason: request.Reason})
+			broker.Rejection{Requeue: request.Requeue, Park: model.Or(request.Park, false), DelayMs: request.DelayMs, Reason: request.Reason})
 		return answer(w, api.RejectResult{Rejected: int64(rejected)}, err)
 	})
 }

@@ -29,6 +29,10 @@ func (h *handler) GetUser(w http.ResponseWriter, r *http.Request, name string) {
 }
 
 func (h *handler) SetUser(w http.ResponseWriter, r *http.Request, name string) {
+	if p := principalOf(r); !p.IsAdmin() && p.Name() == name {
+		h.changeOwnPassword(w, r)
+		return
+	}
 	h.unless(w, r, needAdministratorOver(r, name), func(ctx context.Context) error {
 		var request api.SetUserRequest
 		if !h.decode(w, r, &request) {
@@ -39,6 +43,20 @@ func (h *handler) SetUser(w http.ResponseWriter, r *http.Request, name string) {
 			respond(w, declared(created), showUser(user))
 		}
 		return err
+	})
+}
+
+func (h *handler) changeOwnPassword(w http.ResponseWriter, r *http.Request) {
+	h.unless(w, r, nil, func(ctx context.Context) error {
+		var request api.SetUserRequest
+		if !h.decode(w, r, &request) {
+			return nil
+		}
+		if request.Tags != nil || request.Password == nil {
+			return model.Errorf(model.AccessRefused, "Users may change their own password, and nothing else. Only an administrator may change tags.")
+		}
+		user, err := h.auth.ChangeOwnPassword(ctx, principalOf(r), *request.Password)
+		return answer(w, showUser(user), err)
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// namedQueues is how many queues, the fullest, have series of their own.
+// namedQueues is how many queues have series of their own.
 const namedQueues = 200
 
 // database reports figures that are the same on every node, and the use of this node's pool.
@@ -54,6 +54,7 @@ func (d database) Collect(metrics chan<- prometheus.Metric) {
 	}
 	s.gauge("database_up", up, 1)
 	s.gauge("queues", "Queues in all vhosts.", stats.QueueCount)
+	s.gauge("queues_omitted", "Queues that have no series of their own, because there are too many.", stats.OmittedQueues)
 	s.gauge("channels", "Open channels in all vhosts.", stats.Channels)
 	s.gauge("consumers", "Subscribed consumers in all vhosts.", stats.Consumers)
 	s.depths("messages", "Messages in all queues.", stats.Totals)

@@ -41,10 +41,10 @@ func New(store *storage.Store) *Metrics {
 		Delivered:      counter("messages_delivered", "Deliveries to gets and streams."),
 		Acked:          counter("messages_acked", "Deliveries acked."),
 		Rejected:       counter("messages_rejected", "Deliveries rejected."),
-		CyclesDropped:  counter("dead_letter_cycles_dropped", "Dead letters dropped on coming back to a queue with no reject on the way."),
+		CyclesDropped:  counter("dead_letter_cycles_dropped", "Copies of dead letters withheld from a queue where they would close a cycle, while another queue took them."),
 		Parked:         counter("dead_letters_parked", "Dead letters parked because their exchange could not place them."),
-		OutboxRouted:   counter("outbox_routed", "Messages published from SQL that were routed."),
-		OutboxRefusals: counter("outbox_refusals", "Tries to route a message from SQL that met a full queue or a missing exchange."),
+		OutboxRouted:   counter("outbox_routed", "Messages published from SQL that at least one queue took."),
+		OutboxRefusals: counter("outbox_refusals", "Tries to route a message from SQL that were refused, as by a full or missing queue."),
 		DeadLettered: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "warren_dead_letters_total", Help: "Messages sent to a dead-letter exchange, by reason.",
 		}, []string{"reason"}),

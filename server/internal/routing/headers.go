@@ -37,7 +37,7 @@ func SplitHeaders(headers []byte) (kept []byte, cc, bcc []string, err error) {
 	if bcc, err = routingKeys("BCC", bccValue); err != nil {
 		return nil, nil, nil, err
 	}
-	kept, err = withoutBCC(headers)
+	kept, err = without("BCC", headers)
 	return kept, cc, bcc, err
 }
 
@@ -94,10 +94,19 @@ func routingKeys(header string, value []byte) ([]string, error) {
 	return keys, err
 }
 
-func withoutBCC(headers []byte) ([]byte, error) {
+// WithoutCC takes CC out of headers that SplitHeaders has passed. Others come back byte for byte.
+func WithoutCC(headers []byte) []byte {
+	if _, cc, _, _ := SplitHeaders(headers); cc == nil {
+		return headers
+	}
+	kept, _ := without("CC", headers)
+	return kept
+}
+
+func without(header string, headers []byte) ([]byte, error) {
 	kept := append(make([]byte, 0, len(headers)), '{')
 	err := eachHeader(headers, func(name, _, member []byte) {
-		if spells(name, "BCC") {
+		if spells(name, header) {
 			return
 		}
 		if len(kept) > 1 {

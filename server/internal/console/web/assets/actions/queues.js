@@ -88,7 +88,7 @@ function settingFields(api, queue) {
     fieldRow(
       number('max_length', 'Most messages', queue.max_length, 'unlimited'),
       number('max_bytes', 'Most bytes', queue.max_bytes, 'unlimited'),
-      selectField('overflow', 'When full', { 'drop-head': 'Drop the oldest', 'reject-publish': 'Refuse new ones' },
+      selectField('overflow', 'When full', { '': 'The default', 'reject-publish': 'Refuse new ones', 'drop-head': 'Drop the oldest' },
         { value: queue.overflow })),
     fieldRow(
       nameField('dead_letter_exchange', 'Dead-letter exchange', prefix => api.names('exchanges', prefix),
@@ -110,7 +110,7 @@ function readSettings(values) {
     retry_backoff: readBackoff(values),
     max_length: values.number('max_length'),
     max_bytes: values.number('max_bytes'),
-    overflow: /** @type {Overflow} */ (values.text('overflow')),
+    overflow: /** @type {Overflow | undefined} */ (values.optional('overflow')),
     dead_letter_exchange: values.optional('dead_letter_exchange'),
     dead_letter_routing_key: values.optional('dead_letter_routing_key'),
     expires_ms: values.duration('expires_ms'),

@@ -12,6 +12,7 @@ const TOKEN_ID_KEY = 'warren.token-id';
  * @param {string} password
  */
 export async function signInWithPassword(user, password) {
+  // Warren knows a session by this description, and ends it when the password changes.
   const body = { description: 'Console session', expires_at: new Date(Date.now() + SESSION_MS).toISOString() };
   const { id, token = '' } = await brokerApi().createToken(user, body, basicAuthorization(user, password));
   credentials.keep(token);

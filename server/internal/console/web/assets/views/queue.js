@@ -125,7 +125,7 @@ function settingsCard(page, queue) {
     ['Most deliveries', ifSet(queue.max_deliveries, count) || 'unlimited'],
     ['Retry', backoff
       ? `after ${duration(backoff.initial_ms)}, then × ${backoff.multiplier}${backoff.max_ms ? ` up to ${duration(backoff.max_ms)}` : ''}`
-      : 'at once'],
+      : queue.single_active_consumer ? 'at once' : 'at once ten times, then after 1s to 1m'],
     ['Message time to live', ifSet(queue.message_ttl_ms, duration)],
     ['Most messages', ifSet(queue.max_length, count)],
     ['Most bytes', ifSet(queue.max_bytes, bytes)],

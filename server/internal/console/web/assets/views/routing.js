@@ -22,7 +22,7 @@ const MOST_EDGES = 40;
 const MOST_NAMED = 6;
 
 /** @typedef {{exchange: string, key: string, headers: string}} Probe */
-/** @typedef {{queues: string[], edges: Set<Edge>, confirmed: boolean}} Outcome */
+/** @typedef {{queues: string[], total: number, edges: Set<Edge>, confirmed: boolean}} Outcome */
 
 /** @param {VhostPage} page */
 export function routingView(page) {
@@ -47,7 +47,7 @@ export function routingView(page) {
     draw(outcome);
   }, (error) => {
     render(verdict, h('p', { class: 'verdict' }, icon('alert'), explain(error)));
-    draw({ queues: [], edges: new Set(), confirmed: false });
+    draw({ queues: [], total: 0, edges: new Set(), confirmed: false });
   });
 
   function changed() {
@@ -114,15 +114,15 @@ async function tryRoute(api, topology, { exchange, key, headers }) {
   const rawHeaders = readHeaders(headers);
   const traced = [...trace(start, key, JSON.parse(rawHeaders.text))];
   try {
-    const { queues } = await api.route(exchange, { routing_key: key, headers: rawHeaders });
+    const { queues, queue_count: total } = await api.route(exchange, { routing_key: key, headers: rawHeaders });
     const reached = new Set(queues);
     const agreed = traced.filter(edge => edge.to.kind === 'exchange' || reached.has(edge.to.name));
-    return { queues, edges: new Set(agreed), confirmed: true };
+    return { queues, total, edges: new Set(agreed), confirmed: true };
   } catch (error) {
     // Asking the broker needs the right to publish, which those who only watch lack.
     if (!hasCode(error, 'access_refused')) throw error;
     const queues = new Set(traced.filter(edge => edge.to.kind === 'queue').map(edge => edge.to.name));
-    return { queues: [...queues].sort(), edges: new Set(traced), confirmed: false };
+    return { queues: [...queues].sort(), total: queues.size, edges: new Set(traced), confirmed: false };
   }
 }
 
@@ -141,12 +141,13 @@ function readHeaders(text) {
  * @param {VhostPage} page
  * @param {Outcome} outcome
  */
-function verdictOf(page, { queues, confirmed }) {
+function verdictOf(page, { queues, total, confirmed }) {
   const caveat = !confirmed && muted('Judged from the bindings you can see, since you may not publish here.');
-  if (queues.length === 0) return h('p', { class: 'verdict' }, icon('alert'), 'Reaches no queue.', caveat);
-  return h('p', { class: 'verdict routed' }, icon('check'), h('strong', {}, `Reaches ${plural(queues.length, 'queue')}`),
-    queues.slice(0, MOST_NAMED).map(name => nameOf(name, page.link('queues', name))),
-    queues.length > MOST_NAMED && muted(`and ${count(queues.length - MOST_NAMED)} more`), caveat);
+  if (total === 0) return h('p', { class: 'verdict' }, icon('alert'), 'Reaches no queue.', caveat);
+  const named = queues.slice(0, MOST_NAMED);
+  return h('p', { class: 'verdict routed' }, icon('check'), h('strong', {}, `Reaches ${plural(total, 'queue')}`),
+    named.map(name => nameOf(name, page.link('queues', name))),
+    named.length > 0 && total > named.length && muted(`and ${count(total - named.length)} more`), caveat);
 }
 
 /**

@@ -1,0 +1,69 @@
+package storage
+
+import (
+	"context"
+
+	"github.com/warrenmq/warren/storage/model"
+)
+
+// QueueEdit returns a queue's new settings, given the queue and the exchanges that are bound to it. It runs under their locks.
+type QueueEdit func(queue model.Queue, sources []string) (model.QueueSettings, error)
+
+// UpdateQueue replaces a queue's editable settings, and drops what a drop-head queue can then no longer hold.
+// Without force, it refuses a change that would discard messages.
+func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, force bool, edit QueueEdit) error {
+	var id, excess int64
+	err := s.changeTopology(ctx, vhost, func(p *pipeline, vhostID int32) error {
+		var sources []string
+		p.add(`SELECT ARRAY(SELECT DISTINCT source FROM warren.bindings WHERE destination = $2 AND vhost_id = $1 AND NOT to_exchange)`,
+			vhostID, name).into(&sources)
+		queue, err := lockQueue(p, vhost, name)
+		if err != nil {
+			return err
+		}
+		settings, err := edit(queue, sources)
+		if err != nil {
+			return err
+		}
+		id, excess = queue.ID, 0
+		p.add(`UPDATE warren.queues SET (`+editableColumns+`) = (
+			SELECT `+editableColumns+` FROM jsonb_populate_record(NULL::warren.queues, $2)) WHERE id = $1`, id, settings)
+		if settings.DeadLetterExchange != nil && queue.Settings.DeadLetterExchange == nil {
+			holdDedupKeys(p, id)
+		}
+		// A requeue may have taken the queue past its limit, which no other change should act on.
+		if !settings.DropsMoreThan(queue.Settings) {
+			return nil
+		}
+		p.add(`SELECT warren.excess($1)`, id).into(&excess)
+		if err := p.send(); err != nil || excess == 0 || force || settings.DeadLetterExchange != nil {
+			return err
+		}
+		refusal := model.Errorf(model.Conflict, "The change would discard %d of the messages in the queue %q, so nothing was changed. "+
+			"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", excess, name)
+		refusal.WouldDiscard = excess
+		return refusal
+	})
+	if err != nil || excess == 0 {
+		return err
+	}
+	if err = s.trim(ctx, vhost, name, id); model.CodeOf(err) == model.Unavailable {
+		return Interrupted(err)
+	}
+	return err
+}
+
+// trim drops messages until a queue is within its limits, or is changed so that it no longer drops any.
+func (s *Store) trim(ctx context.Context, vhost, name string, id int64) (err error) {
+	for dropped := chunk; err == nil && dropped == chunk; {
+		err = s.pipe(ctx, func(p *pipeline) error {
+			dropped = 0
+			queue, err := lockQueue(p, vhost, name)
+			if err == nil && queue.ID == id && queue.Settings.Drops() {
+				p.add(`SELECT warren.drop_head($1, $2)`, id, chunk).into(&dropped)
+			}
+			return err
+		})
+	}
+	return err
+}
