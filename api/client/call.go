@@ -43,12 +43,12 @@ func (c *Client) Call(ctx context.Context, exchange string, message Message) (*D
 }
 
 // Reply answers a delivery that has a ReplyTo, as those from Call do. It sets the reply's routing
-// key and correlation id.
+// key and correlation id. A reply whose caller has left is discarded, unless it is Mandatory.
 func (c *Client) Reply(ctx context.Context, to *Delivery, reply Message) error {
 	if to.ReplyTo == nil {
 		return invalid("message %q has no reply_to", to.MessageID)
 	}
-	reply.RoutingKey = *to.ReplyTo
+	reply.RoutingKey, reply.AllowUnroutable = *to.ReplyTo, reply.AllowUnroutable || !reply.Mandatory
 	if to.CorrelationID != nil {
 		reply.CorrelationID = *to.CorrelationID
 	}

@@ -10,19 +10,20 @@ import (
 
 // The kinds of [Error], for [errors.Is].
 var (
-	ErrInvalidRequest  = kind(api.ProblemCodeInvalidRequest)
-	ErrUnauthenticated = kind(api.ProblemCodeUnauthenticated)
-	ErrAccessRefused   = kind(api.ProblemCodeAccessRefused)
-	ErrNotFound        = kind(api.ProblemCodeNotFound)
-	ErrConflict        = kind(api.ProblemCodeConflict)
-	ErrLeaseLost       = kind(api.ProblemCodeLeaseLost)
-	ErrChannelClosed   = kind(api.ProblemCodeChannelClosed)
-	ErrTooLarge        = kind(api.ProblemCodeTooLarge)
-	ErrUnroutable      = kind(api.ProblemCodeUnroutable)
-	ErrUnsupported     = kind(api.ProblemCodeUnsupported)
-	ErrResourceLocked  = kind(api.ProblemCodeResourceLocked)
-	ErrQueueFull       = kind(api.ProblemCodeQueueFull)
-	ErrTooManyRequests = kind(api.ProblemCodeTooManyRequests)
+	ErrInvalidRequest       = kind(api.ProblemCodeInvalidRequest)
+	ErrUnauthenticated      = kind(api.ProblemCodeUnauthenticated)
+	ErrAccessRefused        = kind(api.ProblemCodeAccessRefused)
+	ErrNotFound             = kind(api.ProblemCodeNotFound)
+	ErrConflict             = kind(api.ProblemCodeConflict)
+	ErrLeaseLost            = kind(api.ProblemCodeLeaseLost)
+	ErrChannelClosed        = kind(api.ProblemCodeChannelClosed)
+	ErrTooLarge             = kind(api.ProblemCodeTooLarge)
+	ErrUnroutable           = kind(api.ProblemCodeUnroutable)
+	ErrIdempotencyKeyReused = kind(api.ProblemCodeIdempotencyKeyReused)
+	ErrUnsupported          = kind(api.ProblemCodeUnsupported)
+	ErrResourceLocked       = kind(api.ProblemCodeResourceLocked)
+	ErrQueueFull            = kind(api.ProblemCodeQueueFull)
+	ErrTooManyRequests      = kind(api.ProblemCodeTooManyRequests)
 	// ErrUnavailable means that the call was certainly not applied: no node could be reached or could serve it.
 	ErrUnavailable = kind(api.ProblemCodeUnavailable)
 	// ErrOutcomeUnknown means that some try of the call may have been applied. The error may also
@@ -33,6 +34,8 @@ var (
 var (
 	// ErrUnsubscribed ends [Client.Subscribe] when someone deletes its consumer.
 	ErrUnsubscribed = errors.New("the consumer was unsubscribed")
+	// ErrNotStarted is for a [Handler] to return. Its message is released, with no delivery spent and no backoff.
+	ErrNotStarted = errors.New("the work was not started")
 	// ErrClosed is returned by a [Publisher] after Close.
 	ErrClosed = errors.New("the publisher is closed")
 )

@@ -33,8 +33,9 @@ type Message struct {
 	Priority int
 	// Transient lets the confirm come before the message is on disk.
 	Transient bool
-	// Mandatory makes it ErrUnroutable to reach no queue. Otherwise such a message is discarded.
-	Mandatory bool
+	// Mandatory makes it ErrUnroutable to reach no queue, and AllowUnroutable lets such a message be discarded.
+	// With neither, DefaultExchange refuses it unless it is a reply, and any other exchange discards it.
+	Mandatory, AllowUnroutable bool
 	// TTL is how long the message may wait once it is ready; zero is no limit.
 	TTL time.Duration
 	// Delay is how long until the message is ready.
@@ -72,6 +73,12 @@ func (c *Client) encode(m Message) ([]byte, error) {
 		DelayMs:         optional(milliseconds(m.Delay)),
 		DedupKey:        optional(m.DedupKey),
 		DedupWindowMs:   optional(milliseconds(m.DedupWindow)),
+	}
+	if m.AllowUnroutable {
+		if m.Mandatory {
+			return nil, invalid("a message cannot have both Mandatory and AllowUnroutable")
+		}
+		fields.Mandatory = new(false)
 	}
 	if m.Transient {
 		fields.Persistent = new(false)

@@ -38,7 +38,7 @@ func (p *poller) feed(ctx context.Context) error {
 	return err
 }
 
-func (p *poller) close() {}
+func (p *poller) close(unstarted []string) { p.release(unstarted...) }
 
 func (p *poller) poll(ctx context.Context) error {
 	select {

@@ -231,3 +231,19 @@ func TestCallFailures(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMissingQueueIsAnErrorUnlessAllowedOrRepliedTo(t *testing.T) {
+	f := setUp(t)
+	publish := func(message client.Message) error {
+		_, err := f.Publish(t.Context(), client.DefaultExchange, message)
+		return err
+	}
+	f.wantError(publish(client.Message{RoutingKey: "jbos"}), client.ErrUnroutable)
+	f.must(publish(client.Message{RoutingKey: "jbos", AllowUnroutable: true}))
+	f.wantError(publish(client.Message{RoutingKey: "jbos", AllowUnroutable: true, Mandatory: true}), client.ErrInvalidRequest)
+
+	f.must(publish(client.Message{RoutingKey: "jobs", ReplyTo: "gone"}))
+	request := f.take(1)[0]
+	f.must(f.Reply(t.Context(), request, client.Message{}))
+	f.wantError(f.Reply(t.Context(), request, client.Message{Mandatory: true}), client.ErrUnroutable)
+}

@@ -61,11 +61,11 @@ func (c *Client) Ack(ctx context.Context, queue string, tags ...string) error {
 func (c *Client) Reject(ctx context.Context, queue string, cause error, tags ...string) error {
 	body := api.RejectRequest{DeliveryTags: tags}
 	if cause != nil {
-		reason := strings.ToValidUTF8(strings.ReplaceAll(cause.Error(), "\x00", ""), "?")
+		reason := strings.ToValidUTF8(cause.Error(), "\uFFFD")
 		body.Reason = optional(strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], ""))
 	}
 	if chosen, ok := errors.AsType[*fate](cause); ok {
-		body.Requeue, body.DelayMs = &chosen.requeue, chosen.delayMs
+		body.Park, body.DelayMs = optional(chosen.park), chosen.delayMs
 	}
 	return c.settle(ctx, queue, tags, func(ctx context.Context) (*http.Response, error) {
 		return c.api.Reject(ctx, c.vhost, queue, nil, body)
@@ -97,19 +97,19 @@ func (c *Client) settle(ctx context.Context, queue string, tags []string, send f
 // fate is an error that says what a reject should do.
 type fate struct {
 	error
-	requeue bool
+	park    bool
 	delayMs *int64
 }
 
 func (f *fate) Unwrap() error { return f.error }
 
 // Permanent marks a failure that another try would not mend. The message is dead-lettered, or
-// discarded if its queue has no dead-letter exchange. Permanent(nil) is nil.
+// parked if its queue has no dead-letter exchange. Permanent(nil) is nil.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fate{error: err}
+	return &fate{error: err, park: true}
 }
 
 // RetryAfter marks a failure whose message should return after the delay, whatever the queue's
@@ -118,5 +118,5 @@ func RetryAfter(delay time.Duration, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fate{error: err, requeue: true, delayMs: new(milliseconds(max(delay, 0)))}
+	return &fate{error: err, delayMs: new(milliseconds(max(delay, 0)))}
 }

@@ -57,11 +57,10 @@ func (s *subscriber) feed(ctx context.Context) error {
 }
 
 // close reads the stream to its end, to release even the deliveries that were on their way.
-func (s *subscriber) close() {
+func (s *subscriber) close(unstarted []string) {
 	defer s.hangUp()
 	defer time.AfterFunc(partingPatience, s.hangUp).Stop()
 	s.unsubscribe()
-	var unstarted []string
 	for {
 		select {
 		case j := <-s.waiting:

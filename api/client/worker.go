@@ -15,7 +15,8 @@ import (
 const partingPatience = 5 * time.Second
 
 // Handler does the work of one message. Returning nil acks it; an error or a panic rejects it, as
-// [Client.Reject] does. A message may come more than once, so the work should be safe to repeat.
+// [Client.Reject] does, except that [ErrNotStarted] releases it. A message may come more than once, so
+// the work should be safe to repeat.
 //
 // The context ends, with the cause ErrLeaseLost, if the message may have gone to someone else.
 // When the worker is told to stop, it ends only after the ShutdownGrace.
@@ -69,6 +70,8 @@ type worker struct {
 
 	waiting chan *job
 	acks    chan string
+	// unstarted are the tags that handlers gave back while the worker was stopping. They go ahead of those waiting.
+	unstarted chan string
 	// vacated is called when a job is no longer running or waiting.
 	vacated func()
 	// pauses lie between failures to reach the server.
@@ -79,8 +82,8 @@ type worker struct {
 type source interface {
 	// feed returns when the context ends, or with an error that no retry can mend.
 	feed(ctx context.Context) error
-	// close is called once all finished work is settled.
-	close()
+	// close is called once all finished work is settled, with the tags that handlers did not start.
+	close(unstarted []string)
 }
 
 // work runs a worker from start to finish.
@@ -91,10 +94,11 @@ func (c *Client) work(ctx context.Context, queue string, handler Handler, option
 	}
 	w := &worker{
 		WorkOptions: options, client: c, queue: queue, handler: handler,
-		lasting: context.WithoutCancel(ctx),
-		waiting: make(chan *job, options.Prefetch),
-		acks:    make(chan string, options.Prefetch),
-		vacated: func() {},
+		lasting:   context.WithoutCancel(ctx),
+		waiting:   make(chan *job, options.Prefetch),
+		acks:      make(chan string, options.Prefetch),
+		unstarted: make(chan string, options.Concurrency),
+		vacated:   func() {},
 	}
 	if err := w.learnQueue(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -140,7 +144,12 @@ func (w *worker) run(ctx context.Context, from source) error {
 	handlers.Wait()
 	close(w.acks)
 	acker.Wait()
-	from.close()
+	close(w.unstarted)
+	var unstarted []string
+	for tag := range w.unstarted {
+		unstarted = append(unstarted, tag)
+	}
+	from.close(unstarted)
 	stopKeeping()
 	keeper.Wait()
 	return err
@@ -175,18 +184,25 @@ func (w *worker) handleUntil(ctx context.Context) {
 			if j.ctx.Err() != nil {
 				w.release(j.DeliveryTag) // its lease is lost, and a stream keeps its slot until told
 			} else {
-				w.handle(j)
+				w.handle(ctx, j)
 			}
 			w.vacated()
 		}
 	}
 }
 
-func (w *worker) handle(j *job) {
+func (w *worker) handle(ctx context.Context, j *job) {
 	tag := j.DeliveryTag // the handler may change the delivery
 	failure := w.call(j)
-	if failure == nil {
+	switch {
+	case failure == nil:
 		w.acks <- tag
+		return
+	case errors.Is(failure, ErrNotStarted) && ctx.Err() != nil:
+		w.unstarted <- tag // released now, it would come back on the stream, behind later ones
+		return
+	case errors.Is(failure, ErrNotStarted):
+		w.release(tag)
 		return
 	}
 	w.client.logger.Warn("warren: the handler failed", "queue", w.queue, "message_id", j.MessageID, "error", failure)

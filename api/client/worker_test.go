@@ -101,7 +101,7 @@ func TestHandlersRunConcurrentlyAndEachMessageOnce(t *testing.T) {
 
 func TestAHandlersFailureDecidesTheMessagesFate(t *testing.T) {
 	forBothLoops(t, func(t *testing.T, run loop) {
-		f := setUp(t, api.DeclareQueueRequest{DeadLetterExchange: new("missing")}) // which parks its dead letters
+		f := setUp(t)
 		f.fill(5)
 		retried := make(chan string, 5)
 		worker := f.start(run, f.Client, client.WorkOptions{}, func(_ context.Context, d *client.Delivery) error {
@@ -123,11 +123,27 @@ func TestAHandlersFailureDecidesTheMessagesFate(t *testing.T) {
 		})
 		f.awaitCounts(api.Counts{Delayed: 1, Dead: 1})
 		f.finish(worker)
-		for _, want := range []string{"plain", "panic: boom", "?" + strings.Repeat("é", 511)} {
+		for _, want := range []string{"plain", "panic: boom", "\uFFFD\uFFFD" + strings.Repeat("é", 510)} {
 			if got := receive(t, retried); got != want {
 				t.Errorf("the last error is %q, want %q", got, want)
 			}
 		}
+	})
+}
+
+func TestWorkThatWasNotStartedSpendsNoDelivery(t *testing.T) {
+	forBothLoops(t, func(t *testing.T, run loop) {
+		f := setUp(t, api.DeclareQueueRequest{MaxDeliveries: new(1)})
+		f.fill(1)
+		tries := 0
+		worker := f.start(run, f.Client, client.WorkOptions{}, func(context.Context, *client.Delivery) error {
+			if tries++; tries < 3 {
+				return client.ErrNotStarted
+			}
+			return nil
+		})
+		f.awaitCounts(api.Counts{})
+		f.finish(worker)
 	})
 }
 
