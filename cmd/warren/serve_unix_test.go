@@ -48,10 +48,12 @@ func TestThePrivateDatabase(t *testing.T) {
 	folder := "--data-dir=" + dir
 
 	first := start(t, "serve", anyPort, folder)
-	url, password := "WARREN_URL="+first.url(), first.says(`only this once: (\S+)\n`)
-	if !strings.Contains(first.out.String(), dir) || strings.Count(first.all(), password) != 1 {
-		t.Errorf("it should name its folder, and the password once:\n%s", first.all())
+	url := "WARREN_URL=" + first.url()
+	first.says("WARREN_ADMIN_PASSWORD.*warren reset-password admin")
+	if said := first.out.String(); !strings.Contains(said, dir) || strings.Contains(said, "password") {
+		t.Errorf("it should name its folder, and write no password to what may be a log:\n%s", said)
 	}
+	password := strings.TrimSpace(start(t, "reset-password", "admin", folder).exits(0))
 	run := func(args ...string) {
 		t.Helper()
 		start(t, append([]string{url, "WARREN_USER=admin", "WARREN_PASSWORD=" + password}, args...)...).exits(0)
@@ -76,7 +78,7 @@ func TestThePrivateDatabase(t *testing.T) {
 	second.signal(syscall.SIGKILL).exits(killed)
 	eventually(t, "the orphaned PostgreSQL to stop", func() bool { return missing(pidFile(dir)) })
 
-	third := start(t, "serve", anyPort, folder, "--no-auth")
+	third := start(t, "WARREN_DATABASE_URL=", "serve", anyPort, folder, "--no-auth")
 	if got := start(t, "get", "jobs", "--all", "--url", third.url()).exits(0); got != "before the stop\nbefore the kill\n" {
 		t.Errorf("the queue held %q", got)
 	}
@@ -111,6 +113,9 @@ func TestServeRefusesInOneSentenceBeforeMakingADatabase(t *testing.T) {
 		{"serve --log-level loud", 2, "debug, info, warn, error"},
 		{"serve --password hunter2", 2, "--password is for commands that talk to a running node"},
 		{"serve --database-url=", 2, "--database-url is empty"},
+		{"WARREN_DATABASE_URL= serve", 2, "WARREN_DATABASE_URL is set but empty"},
+		{"WARREN_DATABASE_URL= migrate", 2, "WARREN_DATABASE_URL is set but empty"},
+		{"WARREN_DATABASE_URL= reset-password admin", 2, "WARREN_DATABASE_URL is set but empty"},
 		{"serve --direct-database-url postgres:///?host=" + noSocket, 2, "needs --database-url"},
 		{"serve --data-dir d --database-url postgres:///?host=" + noSocket, 2, "cannot be combined"},
 		{"serve --database-url mysql://app:hunter2@127.0.0.1/app", 2, "database URL is not valid"},

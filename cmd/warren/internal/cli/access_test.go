@@ -89,3 +89,13 @@ func TestTLS(t *testing.T) {
 	t.Setenv("WARREN_TLS_CERT", "set")
 	s.ok("health")
 }
+
+func TestUsersChangeTheirOwnPassword(t *testing.T) {
+	nobody := newShell(t, withLogins)
+	admin := nobody.with(`--user admin --password "admin's secret"`)
+	admin.ok("user add bob old")
+	token := strings.TrimSpace(admin.ok("token add bob").out)
+	nobody.with("--token "+token).reading("new\n").fails(exit.Usage, "user password", "old password")
+	nobody.with("--user bob --password old").reading("new\n").ok("user password").prints("Changed the password of \"bob\".\n")
+	nobody.with("--user bob --password new").ok("whoami")
+}

@@ -193,3 +193,15 @@ func TestConsumersAndChannels(t *testing.T) {
 	s.ok("channel delete -- " + id).shows("^Deleted")
 	s.ok("channel delete -- " + id).shows("nothing was deleted")
 }
+
+func TestWhatWouldLoseMessagesMustBeAskedFor(t *testing.T) {
+	s := withJobs(t, "--max-length 3")
+	s.fails(exit.Failed, "publish jbos 1", `There is no queue "jbos"`)
+	s.ok("publish jbos 1 --mandatory=false").shows("^Discarded")
+	s.fails(exit.Failed, "publish jobs --lines --file "+s.file("1\n2\n3\n4\n5\n6\n"), "stopped after line 3, with 3 messages confirmed")
+
+	s.fails(exit.Failed, "queue update jobs --max-length 1 --overflow drop-head", "would discard 2 messages")
+	s.ok("queue update jobs --max-length 1 --overflow drop-head --force")
+	s.ok("reject jobs --park -- " + parsed[api.Delivery](s.ok("get jobs --no-ack --json")).DeliveryTag)
+	s.ok("peek jobs --state dead").shows(" 3 rejected$")
+}

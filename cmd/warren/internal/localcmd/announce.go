@@ -28,7 +28,7 @@ func (o *serveOptions) announce(out io.Writer, node *server.Node) {
 		}
 	}
 	if password := node.AdminPassword(); password != "" {
-		fmt.Fprintf(&text, "Created the user admin. Its password is shown only this once: %s\n", password)
+		fmt.Fprintf(&text, "Log in as admin. The password is shown only this once: %s\n", password)
 	}
 	_, _ = io.WriteString(out, text.String()) // a node serves even if nobody reads its output
 }

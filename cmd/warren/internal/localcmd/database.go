@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
+	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 	"github.com/warrenmq/warren/storage/localpg"
 )
 
@@ -35,6 +38,8 @@ func (d *database) addFlags(set *pflag.FlagSet) {
 // settle decides between a URL and a folder. A flag beats a variable, and a URL beats a folder that
 // is only a variable, as a container image may set one.
 func (d *database) settle(set *pflag.FlagSet) error {
+	variable := flags.Variable("database-url")
+	_, isSet := os.LookupEnv(variable)
 	switch {
 	case set.Changed("database-url") && d.url == "":
 		return exit.Usagef("--database-url is empty: give a URL, or leave the flag out for a private PostgreSQL")
@@ -44,6 +49,9 @@ func (d *database) settle(set *pflag.FlagSet) error {
 		return exit.Usagef("--data-dir is for the private PostgreSQL, and cannot be combined with a database URL")
 	case set.Changed("data-dir"):
 		d.url, d.directURL = "", ""
+	case isSet && strings.TrimSpace(d.url) == "":
+		// Most likely a secret is missing, and a private database would vanish with its container.
+		return exit.Usagef("%s is set but empty: give it a URL, or unset it for a private PostgreSQL", variable)
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func resetPasswordCommand() *cobra.Command {
 		Long: `Replace a lost password by writing to the database, with no login.
 
 It prints a random password, unless --password-stdin gives one. Nodes may be
-running or not.`,
+running or not. While no administrator has a password, it also makes the user
+admin, if that is the one named.`,
 		Example: `  warren reset-password admin
   warren reset-password admin --database-url "$DATABASE_URL" --password-stdin < password.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error {

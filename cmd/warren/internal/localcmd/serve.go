@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 	"github.com/warrenmq/warren/server"
 	"github.com/warrenmq/warren/storage/localpg"
 )
@@ -29,8 +30,8 @@ func serveCommand(version string) *cobra.Command {
 
 Every flag is also a variable: --database-url is WARREN_DATABASE_URL.
 
-A start that finds no administrator creates "admin", with the password in
-WARREN_ADMIN_PASSWORD or a random one that is printed once.
+While no administrator has a password, a start gives the user "admin" the one in
+WARREN_ADMIN_PASSWORD. Without that, on a terminal, it prints a random one.
 
 SIGTERM or Ctrl-C drains the node and stops it. A second one stops it at once.`,
 		Example: `  warren serve --no-auth
@@ -40,6 +41,7 @@ SIGTERM or Ctrl-C drains the node and stops it. A second one stops it at once.`,
 				return err
 			}
 			options.config.Version = version
+			options.config.MakeUpAdminPassword = terminal.Is(cmd.OutOrStdout()) // anywhere else it would end up in a log
 			return options.serve(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}

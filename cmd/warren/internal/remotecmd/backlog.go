@@ -9,7 +9,6 @@ import (
 
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/api/client"
-	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 )
 
@@ -109,35 +108,5 @@ It exits with 1 if some stayed because their queue is full or gone.`,
 	cmd.Flags().Var(flags.Choice(&state, api.RedriveStateDead, api.RedriveStateReady), "state", "which messages: dead or ready")
 	cmd.Flags().VarP(flags.Count(&count), "count", "n", "the most messages to move (default: all)")
 	cmd.Flags().StringArrayVar(&ids, "id", nil, "only the message with this `id`; repeat it for more")
-	return cmd
-}
-
-func (r *Remote) purge() *cobra.Command {
-	var names []string
-	cmd := r.command(&cobra.Command{
-		Use:   "purge QUEUE",
-		Short: "Discard a queue's messages",
-		Long:  "Discard a queue's messages without dead-lettering them. Unacked messages stay.",
-		Example: `  warren purge jobs
-  warren purge jobs --state dead`,
-	}, func(s *session, args []string) error {
-		if len(names) == 0 {
-			return exit.Usagef("--state is empty: choose from ready, delayed, dead")
-		}
-		states := make([]api.PurgeState, len(names))
-		for i, name := range names {
-			if err := flags.Choice(&states[i], api.PurgeStateReady, api.PurgeStateDelayed, api.PurgeStateDead).Set(name); err != nil {
-				return exit.Usagef("--state cannot be %q: %w", name, err)
-			}
-		}
-		stop := s.progress("Purging")
-		result, err := decode[api.PurgeResult](s.api.PurgeQueue(s.ctx, s.vhost, args[0], nil, api.PurgeRequest{States: states}))
-		stop()
-		if err != nil {
-			return err
-		}
-		return s.report(result, "Purged %s.", plural(result.value.Purged, "message"))
-	})
-	cmd.Flags().StringSliceVar(&names, "state", []string{"ready", "delayed"}, "the `states` to empty: ready, delayed, dead")
 	return cmd
 }

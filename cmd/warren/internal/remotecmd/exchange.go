@@ -69,8 +69,10 @@ func (r *Remote) route() *cobra.Command {
 		if s.json {
 			return s.printJSON(route)
 		}
-		if len(route.value.Queues) == 0 {
+		if route.value.QueueCount == 0 {
 			s.remark("It would reach no queue.")
+		} else if unnamed := route.value.QueueCount - int64(len(route.value.Queues)); unnamed > 0 {
+			s.remark("It would reach %s that you have no right to see.", plural(unnamed, "queue"))
 		}
 		return s.printLines(route.value.Queues)
 	})

@@ -3,6 +3,7 @@ package remotecmd
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -212,6 +213,13 @@ func (p *linePublisher) publishBatch(batch []line) error {
 		messages[i].Payload = each.payload
 	}
 	results, err := p.client.PublishBatch(p.ctx, p.exchange, messages)
+	// A queue with a limit may have room for these lines only a few at a time.
+	if half := len(batch) / 2; half > 0 && errors.Is(err, client.ErrTooLarge) && !errors.Is(err, client.ErrOutcomeUnknown) {
+		if err := p.publishBatch(batch[:half]); err != nil {
+			return err
+		}
+		return cmp.Or(p.publishBatch(batch[half:]), fault)
+	}
 	if err != nil {
 		fate := "was not published"
 		if errors.Is(err, client.ErrOutcomeUnknown) {

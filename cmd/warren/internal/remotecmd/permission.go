@@ -43,8 +43,8 @@ func (r *Remote) addPermission() *cobra.Command {
 		Short:   "Grant or change a user's rights in the vhost",
 		Long: `Grant or change a user's rights in the vhost. What is left out is kept.
 
-Each right is an unanchored regular expression over the names of queues and
-exchanges. An empty one allows nothing.`,
+Each right is a regular expression over the names of queues and exchanges. It
+must begin with ^ or .*, or end with $ or .*. An empty one allows nothing.`,
 		Example: `  warren permission add billing --write '^orders$' --read '^billing\.'
   warren permission add alice --vhost staging --all`,
 	}, func(s *session, args []string) error {

@@ -87,7 +87,7 @@ func (o *publishOptions) run(s *session, args []string) error {
 		o.format = formatJSON
 	}
 	message := o.message
-	message.RoutingKey, message.Headers = args[0], map[string]any{}
+	message.RoutingKey, message.Headers, message.AllowUnroutable = args[0], map[string]any{}, !message.Mandatory
 	for name, value := range o.headers {
 		message.Headers[name] = value
 	}

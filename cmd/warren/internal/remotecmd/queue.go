@@ -2,12 +2,15 @@ package remotecmd
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/api/client"
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 )
 
@@ -26,7 +29,7 @@ var (
 		{"message-ttl", "message_ttl_ms", durationSetting, "how long a ready message may wait"},
 		{"max-length", "max_length", numberSetting, "the most ready and delayed messages"},
 		{"max-bytes", "max_bytes", sizeSetting, "the most payload bytes in them"},
-		{"overflow", "overflow", textSetting, "the `policy` when it is full: drop-head (default) or reject-publish"},
+		{"overflow", "overflow", textSetting, "the `policy` when it is full: reject-publish (default) or drop-head (default for a temporary queue)"},
 		{"max-deliveries", "max_deliveries", numberSetting, "dead-letter or park a message after this many deliveries"},
 		{"retry-backoff", "retry_backoff.initial_ms", durationSetting, "the wait before a second delivery"},
 		{"retry-multiplier", "retry_backoff.multiplier", factorSetting, "how much longer each further wait is (default 2)"},
@@ -80,12 +83,15 @@ func (r *Remote) addQueue() *cobra.Command {
 }
 
 func (r *Remote) updateQueue() *cobra.Command {
-	var cleared []string
+	var (
+		cleared []string
+		force   bool
+	)
 	settings := stated{}
 	cmd := r.command(&cobra.Command{
 		Use:   "update QUEUE",
 		Short: "Change a live queue's settings",
-		Example: `  warren queue update jobs --max-length 100000 --overflow reject-publish
+		Example: `  warren queue update jobs --max-length 100000
   warren queue update jobs --clear max-length,overflow`,
 	}, func(s *session, args []string) error {
 		for _, flag := range cleared {
@@ -105,7 +111,12 @@ func (r *Remote) updateQueue() *cobra.Command {
 		if len(settings) == 0 {
 			return exit.Usagef("there is nothing to change; see warren queue update --help")
 		}
-		queue, err := decode[api.Queue](s.api.UpdateQueueWithBody(s.ctx, s.vhost, args[0], nil, jsonType, settings.body()))
+		queue, err := decode[api.Queue](s.api.UpdateQueueWithBody(s.ctx, s.vhost, args[0],
+			&api.UpdateQueueParams{Force: given(s, "force", force)}, jsonType, settings.body()))
+		if refused, ok := errors.AsType[*client.Error](err); ok && refused.WouldDiscard != nil {
+			return fmt.Errorf("nothing was changed, because that would discard %s; to keep them add --overflow reject-publish, or to discard them --force",
+				plural(*refused.WouldDiscard, "message"))
+		}
 		if err != nil {
 			return err
 		}
@@ -113,16 +124,24 @@ func (r *Remote) updateQueue() *cobra.Command {
 	})
 	settings.addFlags(cmd.Flags(), editableQueueSettings)
 	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "restore the default of these `settings`, named as their flags are")
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead even if a drop-head queue then discards messages")
 	return cmd
 }
 
 func (r *Remote) deleteQueue() *cobra.Command {
 	var ifEmpty, ifUnused bool
-	cmd := r.deleteVerb(&cobra.Command{
+	cmd := r.destroyVerb(&cobra.Command{
 		Use:     "delete QUEUE",
 		Short:   "Delete a queue with its messages and bindings",
+		Long:    "Delete a queue with its messages and bindings. On a terminal, it asks first if there are messages.",
 		Example: "  warren queue delete jobs --if-empty",
-	}, "queue", getQueue, func(s *session, name string) (*http.Response, error) {
+	}, "queue", getQueue, func(s *session, name string) (string, error) {
+		queue, err := decode[api.Queue](getQueue(s, name))
+		if ifEmpty || held(queue.value.Counts) == 0 {
+			return "", err
+		}
+		return fmt.Sprintf("Delete the queue %q and its %s?", name, plural(held(queue.value.Counts), "message")), err
+	}, func(s *session, name string) (*http.Response, error) {
 		return s.api.DeleteQueue(s.ctx, s.vhost, name, &api.DeleteQueueParams{IfEmpty: &ifEmpty, IfUnused: &ifUnused})
 	})
 	cmd.Flags().BoolVar(&ifEmpty, "if-empty", false, "fail if it holds a message in any state")

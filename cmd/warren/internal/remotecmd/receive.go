@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ import (
 )
 
 const (
-	// getBatch is small enough for a slow reader of our output to finish within a lease.
+	// getBatch bounds what a slow reader of our output keeps from other consumers.
 	getBatch = 100
 	longPoll = 20 * time.Second
 	forever  = 100 * 365 * 24 * time.Hour
@@ -36,6 +35,7 @@ func (r *Remote) get() *cobra.Command {
 		Use:   "get QUEUE",
 		Short: "Take messages from a queue and print them",
 		Long: `Take messages from a queue, print each payload on a line, and ack what was printed.
+In a pipe, a message is acked and the next printed only once it has been read.
 
 It exits with 3 if there was no message. To look without taking, use warren peek.`,
 		Example: `  warren get jobs --wait 30s
@@ -94,27 +94,23 @@ func (t taker) take(s *session, queue string) error {
 	return nil
 }
 
-// printAndSettle acks only what has been written, and hands back the rest.
+// printAndSettle acks only what has been read, and hands back the rest.
 func (t taker) printAndSettle(s *session, queue string, deliveries []*client.Delivery) error {
-	var (
-		printed, unprinted []string
-		failure            error
-	)
+	if len(deliveries) == 0 {
+		return nil
+	}
+	batch := holdBatch(s, queue, deliveries, t.lease)
 	for _, delivery := range deliveries {
-		if failure == nil {
-			failure = s.printDelivery(delivery, t.raw)
+		err := s.printDelivery(delivery, t.raw)
+		if err == nil && !t.noAck {
+			err = terminal.AwaitRead(s.ctx, s.out)
 		}
-		if failure != nil {
-			unprinted = append(unprinted, delivery.DeliveryTag)
-		} else if !t.noAck {
-			printed = append(printed, delivery.DeliveryTag)
+		if err != nil {
+			return errors.Join(err, batch.settle())
 		}
+		batch.finishNext(!t.noAck)
 	}
-	ctx := context.WithoutCancel(s.ctx)
-	if err := s.client.Ack(ctx, queue, printed...); err != nil {
-		failure = errors.Join(failure, fmt.Errorf("messages were printed but not acked, and may come again: %w", err))
-	}
-	return errors.Join(failure, s.client.Release(ctx, queue, unprinted...))
+	return batch.settle()
 }
 
 func (p printer) printDelivery(delivery *client.Delivery, raw bool) error {
@@ -143,6 +139,7 @@ func (r *Remote) consume() *cobra.Command {
 		Use:   "consume QUEUE",
 		Short: "Print a queue's messages as they come",
 		Long: `Subscribe to a queue, print each payload on a line as it comes, and ack what was printed.
+In a pipe, a message is acked and the next printed only once it has been read.
 
 It runs until it is interrupted, and reconnects if its node goes away.`,
 		Example: `  warren consume events
@@ -171,11 +168,17 @@ func (s *session) subscribe(queue string, options client.WorkOptions) error {
 	defer stop()
 	var failure error
 	err := s.client.Subscribe(ctx, queue, func(_ context.Context, delivery *client.Delivery) error {
-		if failure = s.printDelivery(delivery, false); failure != nil {
-			s.logLevel.Set(slog.LevelError) // the command's own error will say it
-			stop()
+		if failure = s.printDelivery(delivery, false); failure == nil {
+			failure = terminal.AwaitRead(ctx, s.out)
 		}
-		return client.RetryAfter(0, failure)
+		if failure == nil {
+			return nil
+		}
+		stop()
+		return client.ErrNotStarted
 	}, options)
+	if errors.Is(failure, context.Canceled) {
+		failure = nil // a signal is the normal end
+	}
 	return errors.Join(failure, err)
 }

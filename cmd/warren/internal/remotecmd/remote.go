@@ -148,8 +148,6 @@ type session struct {
 	client *client.Client
 	api    *api.Client
 	vhost  string
-	// logLevel governs what the client reports on standard error.
-	logLevel slog.LevelVar
 }
 
 func (r *Remote) open(cmd *cobra.Command, config client.Config) (*session, error) {
@@ -157,7 +155,7 @@ func (r *Remote) open(cmd *cobra.Command, config client.Config) (*session, error
 		printer: printer{out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr(), json: r.json, onTerminal: terminal.Is(cmd.OutOrStdout())},
 		ctx:     cmd.Context(), in: cmd.InOrStdin(), flags: cmd.Flags(), vhost: cmp.Or(config.Vhost, client.DefaultVhost),
 	}
-	config.Logger = slog.New(slog.NewTextHandler(s.errOut, &slog.HandlerOptions{Level: &s.logLevel}))
+	config.Logger = slog.New(slog.NewTextHandler(s.errOut, nil))
 	var err error
 	if s.client, err = client.New(config); err != nil {
 		return nil, &exit.Error{Code: exit.Usage, Err: err}

@@ -26,17 +26,17 @@ func (r *Remote) ack() *cobra.Command {
 
 func (r *Remote) reject() *cobra.Command {
 	var (
-		requeue bool
-		delay   time.Duration
-		reason  string
+		requeue, park bool
+		delay         time.Duration
+		reason        string
 	)
 	cmd := r.command(&cobra.Command{
 		Use:     "reject QUEUE DELIVERY_TAG...",
-		Short:   "Return or dead-letter messages taken with get --no-ack",
+		Short:   "Return, park or dead-letter messages taken with get --no-ack",
 		Example: `  warren reject jobs --delay 1m --reason 'the image service is down' -- "$TAG"`,
 	}, func(s *session, args []string) error {
 		result, err := decode[api.RejectResult](s.api.Reject(s.ctx, s.vhost, args[0], nil, api.RejectRequest{
-			DeliveryTags: args[1:], Requeue: &requeue,
+			DeliveryTags: args[1:], Requeue: given(s, "requeue", requeue), Park: given(s, "park", park),
 			DelayMs: given(s, "delay", delay.Milliseconds()), Reason: given(s, "reason", reason),
 		}))
 		if err != nil {
@@ -45,6 +45,7 @@ func (r *Remote) reject() *cobra.Command {
 		return s.report(result, "Rejected %s.", plural(result.value.Rejected, "message"))
 	})
 	cmd.Flags().BoolVar(&requeue, "requeue", true, "with =false, dead-letter them, or discard them if the queue has no dead-letter exchange")
+	cmd.Flags().BoolVar(&park, "park", false, "dead-letter them, or park them if the queue has no dead-letter exchange")
 	cmd.Flags().Var(flags.Duration(&delay), "delay", "how long until they are ready again (default: the queue's retry backoff)")
 	cmd.Flags().StringVar(&reason, "reason", "", "`text` that the next delivery shows as last_error")
 	return cmd

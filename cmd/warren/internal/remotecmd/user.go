@@ -28,7 +28,7 @@ func (r *Remote) users() *cobra.Command {
 	}, "user",
 		func(s *session, name string) (*http.Response, error) { return s.api.GetUser(s.ctx, name) },
 		func(s *session, name string) (*http.Response, error) { return s.api.DeleteUser(s.ctx, name) })
-	return group("user", "Manage users", r.addUser(), list, remove)
+	return group("user", "Manage users", r.addUser(), r.changePassword(), list, remove)
 }
 
 func (r *Remote) addUser() *cobra.Command {
@@ -78,6 +78,33 @@ warren permission add grants some. The global --password is your own, not theirs
 	cmd.Flags().BoolVar(&fromInput, "password-stdin", false, "read their password from standard input, or ask for it on a terminal")
 	cmd.Flags().StringSliceVar(&tags, "tags", nil, "replace their `tags`: administrator, monitoring, or '' for none")
 	return cmd
+}
+
+func (r *Remote) changePassword() *cobra.Command {
+	return r.command(&cobra.Command{
+		Use:   "password",
+		Short: "Change your own password",
+		Long: `Change your own password. Log in with the old one. The new one is read from
+standard input, or asked for on a terminal.`,
+		Example: "  WARREN_PASSWORD=\"$OLD\" warren user password --user alice",
+	}, func(s *session, _ []string) error {
+		identity, err := decode[api.Identity](s.api.Whoami(s.ctx))
+		if err != nil {
+			return err
+		}
+		if identity.value.Auth != api.AuthMethodPassword {
+			return exit.Usagef("this needs a login by your old password: give --user and --password, or set WARREN_USER and WARREN_PASSWORD")
+		}
+		password, err := terminal.NewPassword(s.ctx, s.in, s.errOut)
+		if err != nil {
+			return err
+		}
+		user, err := decode[api.User](s.api.SetUser(s.ctx, identity.value.Name, api.SetUserRequest{Password: &password}))
+		if err != nil {
+			return err
+		}
+		return s.report(user, "Changed the password of %q.", user.value.Name)
+	})
 }
 
 // tidyTags never returns nil, which would mean "keep them".

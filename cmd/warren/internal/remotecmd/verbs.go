@@ -39,10 +39,19 @@ func (r *Remote) showVerb(noun, example string, get byName) *cobra.Command {
 
 // deleteVerb is "NOUN delete NAME". Like the API, it succeeds for what is missing; unlike it, it says so.
 func (r *Remote) deleteVerb(cmd *cobra.Command, noun string, get, remove byName) *cobra.Command {
+	return r.destroyVerb(cmd, noun, get, nil, remove)
+}
+
+// destroyVerb is deleteVerb for what holds messages, about which it has a question for a person.
+func (r *Remote) destroyVerb(cmd *cobra.Command, noun string, get byName, ask question, remove byName) *cobra.Command {
 	cmd.Aliases = []string{"rm"}
+	confirm := confirmation(cmd, ask)
 	return r.command(cmd, func(s *session, args []string) error {
 		existed, err := exists(get(s, args[0]))
 		if existed {
+			if err := confirm(s, args[0]); err != nil {
+				return err
+			}
 			stop := s.progress("Deleting")
 			err = succeeded(remove(s, args[0]))
 			stop()

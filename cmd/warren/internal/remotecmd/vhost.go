@@ -1,6 +1,7 @@
 package remotecmd
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -36,12 +37,18 @@ func (r *Remote) vhosts() *cobra.Command {
 	})
 	show.Short = "Show a vhost's totals"
 
-	remove := r.deleteVerb(&cobra.Command{
+	remove := r.destroyVerb(&cobra.Command{
 		Use:     "delete VHOST",
 		Short:   "Delete a vhost and everything in it, messages included",
+		Long:    "Delete a vhost and everything in it, messages included. On a terminal, it asks first.",
 		Example: "  warren vhost delete staging",
 	}, "vhost",
 		func(s *session, name string) (*http.Response, error) { return s.api.GetVhost(s.ctx, name) },
+		func(s *session, name string) (string, error) {
+			overview, err := decode[api.Overview](s.api.GetOverview(s.ctx, name))
+			return fmt.Sprintf("Delete the vhost %q, with %s and %s?",
+				name, plural(overview.value.Queues, "queue"), plural(held(overview.value.Counts), "message")), err
+		},
 		func(s *session, name string) (*http.Response, error) { return s.api.DeleteVhost(s.ctx, name) })
 
 	return group("vhost", "Manage vhosts, each a broker of its own", add, list, show, remove)

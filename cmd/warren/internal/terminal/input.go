@@ -102,3 +102,18 @@ func askTwice(fd int, prompts io.Writer) ([]byte, error) {
 	}
 	return answers[0], nil
 }
+
+// Confirm asks a person a question. Any answer but yes is a no.
+func Confirm(ctx context.Context, keyboard io.Reader, prompts io.Writer, question string) (bool, error) {
+	fmt.Fprint(prompts, Line(question), " [y/N] ")
+	// A terminal gives one line to each read, so the buffer takes nothing that is typed after the answer.
+	typed, err := Interruptible(ctx, func() ([]byte, error) { return bufio.NewReader(keyboard).ReadBytes('\n') })
+	if err != nil {
+		fmt.Fprintln(prompts)
+	}
+	if err == io.EOF {
+		return false, nil
+	}
+	answer := strings.ToLower(strings.TrimSpace(string(typed)))
+	return answer == "y" || answer == "yes", err
+}
