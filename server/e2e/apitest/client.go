@@ -41,6 +41,8 @@ type Client struct {
 	base   string
 	vhost  string
 	header http.Header
+	// unchecked answers are not held to openapi.yaml.
+	unchecked bool
 }
 
 // New returns a client of the vhost "default", without credentials.
@@ -57,6 +59,12 @@ func (c Client) For(t testing.TB) Client {
 // On talks to another node, with the same vhost and headers.
 func (c Client) On(baseURL string) Client {
 	c.base = baseURL
+	return c
+}
+
+// Unchecked is for a node of another version, whose answers follow another openapi.yaml.
+func (c Client) Unchecked() Client {
+	c.unchecked = true
 	return c
 }
 
@@ -182,7 +190,7 @@ func (c Client) read(raw *http.Response) (*Response, error) {
 		return nil, err
 	}
 	response := &Response{t: c.t, request: raw.Request, Status: raw.StatusCode, Header: raw.Header, Body: body}
-	if err := conform(response); err != nil {
+	if err := conform(response); err != nil && !c.unchecked {
 		c.t.Errorf("%v\ndeparts from openapi.yaml: %v", response, err)
 	}
 	return response, nil

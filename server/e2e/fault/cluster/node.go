@@ -23,14 +23,27 @@ func Admin(t testing.TB, baseURL string) apitest.Client {
 // Node is a "warren serve" with authentication on. It keeps its address when it is started again.
 type Node struct {
 	*process
-	args []string
+	// Program is the warren command that the next start runs. It is today's unless the test names another.
+	Program string
+	args    []string
 }
 
 // NewNode prepares a node, and does not start it.
 func NewNode(t testing.TB, databaseURL string, flags ...string) *Node {
 	t.Helper()
+	return newNode(t, append([]string{"--database-url", databaseURL}, flags...)...)
+}
+
+// NewPrivateNode prepares a node that runs a PostgreSQL of its own in a folder, and does not start it.
+func NewPrivateNode(t testing.TB, folder string) *Node {
+	t.Helper()
+	return newNode(t, "--data-dir", folder)
+}
+
+func newNode(t testing.TB, flags ...string) *Node {
+	t.Helper()
 	p := newProcess(t, "warren")
-	return &Node{p, append([]string{"serve", "--listen", p.address, "--database-url", databaseURL}, flags...)}
+	return &Node{p, program, append([]string{"serve", "--listen", p.address}, flags...)}
 }
 
 // StartNodes starts nodes on one database, all at once, and waits until they are ready.
@@ -53,7 +66,7 @@ func (n *Node) URL() string { return "http://" + n.address }
 // Launch starts the node, and does not wait for it.
 func (n *Node) Launch() {
 	n.t.Helper()
-	n.launch([]string{"WARREN_ADMIN_PASSWORD=" + adminPassword}, program, n.args...)
+	n.launch([]string{"WARREN_ADMIN_PASSWORD=" + adminPassword}, n.Program, n.args...)
 }
 
 // Start starts the node, and waits until it is ready.
