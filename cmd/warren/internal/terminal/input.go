@@ -111,7 +111,7 @@ func Confirm(ctx context.Context, keyboard io.Reader, prompts io.Writer, questio
 	if err != nil {
 		fmt.Fprintln(prompts)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return false, nil
 	}
 	answer := strings.ToLower(strings.TrimSpace(string(typed)))
