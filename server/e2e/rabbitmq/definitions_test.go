@@ -20,6 +20,7 @@ func TestRabbitMQTakesOurExport(t *testing.T) {
 		t.Fatal(err)
 	}
 	warren.Post("/v1/definitions?skip_unsupported=true", sample).Want(200)
+	warren.Delete("/v1/users/guest").Want(204) // it has no password here, and the test logs in to RabbitMQ with it
 	shop := warren.In("shop")
 	shop.DeclareQueue("ours ü", `{"max_deliveries":3,"lease_ms":5000,"retry_backoff":{"initial_ms":100,"multiplier":1.5},"overflow":"reject-publish",
 		"single_active_consumer":true,"max_length":5,"max_bytes":500,"expires_ms":3600000,"message_ttl_ms":0,"dead_letter_exchange":"amq.default"}`)
