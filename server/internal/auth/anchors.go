@@ -16,10 +16,27 @@ func checkNewPattern(expression string) error {
 	if err != nil || !hasLooseBranch(tree) {
 		return err
 	}
-	if strings.Contains(expression, "|") {
-		expression = "(" + expression + ")"
+	return fmt.Errorf("the pattern also matches longer names that contain it. Write %s for whole names, or %s to match anywhere",
+		wrapLooseBranches(expression, "^", "$"), wrapLooseBranches(expression, ".*", ".*"))
+}
+
+// wrapLooseBranches respells a valid pattern, and leaves alone the branches that are anchored already.
+func wrapLooseBranches(expression, before, after string) string {
+	var branches []string
+	branch := ""
+	for piece := range strings.SplitSeq(expression, "|") {
+		branch += piece
+		tree, err := syntax.Parse(branch, syntax.Perl)
+		if err != nil { // this bar is escaped, or inside brackets
+			branch += "|"
+			continue
+		}
+		if hasLooseBranch(tree) {
+			branch = before + branch + after
+		}
+		branches, branch = append(branches, branch), ""
 	}
-	return fmt.Errorf("the pattern also matches longer names that contain it. Write ^%[1]s$ for whole names, or .*%[1]s.* to match anywhere", expression)
+	return strings.Join(branches, "|")
 }
 
 // hasLooseBranch tells whether some way through a pattern neither begins with ^ or .* nor ends with $ or .*.
