@@ -595,7 +595,7 @@ paths:
       summary: Change a queue's settings
       description: |-
         Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-        the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+        the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 
         A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
         no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -1062,8 +1062,8 @@ paths:
       summary: Bind a queue or an exchange
       description: >-
         Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on
-        the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write
-        on the source.
+        the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one
+        also needs write on the source, and on each exchange that leads to the source.
       requestBody:
         required: true
         content:

@@ -260,7 +260,7 @@ type ClientInterface interface {
 
 	// BindWithBody Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -269,7 +269,7 @@ type ClientInterface interface {
 
 	// Bind Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -580,7 +580,7 @@ type ClientInterface interface {
 	// UpdateQueueWithBody Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -594,7 +594,7 @@ type ClientInterface interface {
 	// UpdateQueue Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -608,7 +608,7 @@ type ClientInterface interface {
 	// UpdateQueueWithApplicationMergePatchPlusJSONBody Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -1237,7 +1237,7 @@ func (c *Client) ListBindings(ctx context.Context, vhost VhostPath, params *List
 
 // BindWithBody Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1256,7 +1256,7 @@ func (c *Client) BindWithBody(ctx context.Context, vhost VhostPath, params *Bind
 
 // Bind Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1927,7 +1927,7 @@ func (c *Client) GetQueue(ctx context.Context, vhost VhostPath, name QueuePath, 
 // UpdateQueueWithBody Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -1951,7 +1951,7 @@ func (c *Client) UpdateQueueWithBody(ctx context.Context, vhost VhostPath, name 
 // UpdateQueue Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -1975,7 +1975,7 @@ func (c *Client) UpdateQueue(ctx context.Context, vhost VhostPath, name QueuePat
 // UpdateQueueWithApplicationMergePatchPlusJSONBody Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -6746,7 +6746,7 @@ type ClientWithResponsesInterface interface {
 
 	// BindWithBodyWithResponse Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6755,7 +6755,7 @@ type ClientWithResponsesInterface interface {
 
 	// BindWithResponse Bind a queue or an exchange
 	//
-	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+	// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7102,7 +7102,7 @@ type ClientWithResponsesInterface interface {
 	// UpdateQueueWithBodyWithResponse Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -7116,7 +7116,7 @@ type ClientWithResponsesInterface interface {
 	// UpdateQueueWithResponse Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -7130,7 +7130,7 @@ type ClientWithResponsesInterface interface {
 	// UpdateQueueWithApplicationMergePatchPlusJSONBodyWithResponse Change a queue's settings
 	//
 	// Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+	// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -10096,7 +10096,7 @@ func (c *ClientWithResponses) ListBindingsWithResponse(ctx context.Context, vhos
 
 // BindWithBodyWithResponse Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10111,7 +10111,7 @@ func (c *ClientWithResponses) BindWithBodyWithResponse(ctx context.Context, vhos
 
 // BindWithResponse Bind a queue or an exchange
 //
-// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so binding one also needs write on the source.
+// Creates the binding unless it exists. `amq.default` takes no bindings. Needs read on the source and write on the destination. A `reject-publish` queue with a limit can stop its exchange, so a binding that leads to one also needs write on the source, and on each exchange that leads to the source.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10674,7 +10674,7 @@ func (c *ClientWithResponses) GetQueueWithResponse(ctx context.Context, vhost Vh
 // UpdateQueueWithBodyWithResponse Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -10694,7 +10694,7 @@ func (c *ClientWithResponses) UpdateQueueWithBodyWithResponse(ctx context.Contex
 // UpdateQueueWithResponse Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
@@ -10714,7 +10714,7 @@ func (c *ClientWithResponses) UpdateQueueWithResponse(ctx context.Context, vhost
 // UpdateQueueWithApplicationMergePatchPlusJSONBodyWithResponse Change a queue's settings
 //
 // Applies a JSON merge patch (RFC 7396) to a live queue. Needs what a first declare would. A patch that leaves
-// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange bound to it.
+// the queue both limited and `reject-publish`, where it was not, also needs write on each exchange that leads to it.
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose

@@ -10,6 +10,9 @@ UPDATE warren.compatibility SET oldest_supported = 7;
 ALTER TABLE warren.queues ALTER overflow DROP NOT NULL, ALTER overflow DROP DEFAULT;
 UPDATE warren.queues SET overflow = NULL WHERE overflow = 'drop-head' AND max_length IS NULL AND max_bytes IS NULL;
 
+-- For finding the exchanges that a full queue would stop.
+CREATE INDEX ON warren.exchanges (alternate_exchange, vhost_id) WHERE alternate_exchange IS NOT NULL;
+
 -- Locks the named queues and the others given by id, then reads what a publish to the named ones must know.
 -- The reading is a later statement, so it sees everything that an earlier holder of the lock did.
 DROP FUNCTION warren.lock_targets;
@@ -62,16 +65,41 @@ $$;
 CREATE FUNCTION warren.is_over(q warren.queues, length bigint, bytes bigint) RETURNS boolean
 LANGUAGE sql IMMUTABLE RETURN (length > q.max_length OR bytes > q.max_bytes) IS TRUE;
 
--- How many messages a queue would have to drop to be within its limits.
+-- How many messages a queue would have to drop to be within its limits, beginning with those that can never fit.
 CREATE FUNCTION warren.excess(of_queue bigint) RETURNS bigint LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN t.bytes > q.max_bytes THEN (
         SELECT count(*) FROM (
-            SELECT n, sum(size) OVER (ORDER BY n) - size AS freed
-            FROM warren.drop_order(q.id, q.max_priority, t.delayed > 0, t.ready + t.delayed) WITH ORDINALITY AS o (lane, position, size, n)) counted
+            SELECT row_number() OVER in_turn AS n, sum(size) OVER in_turn - size AS freed
+            FROM warren.drop_order(q.id, q.max_priority, t.delayed > 0, t.ready + t.delayed) WITH ORDINALITY AS o (lane, position, size, rank)
+            WINDOW in_turn AS (ORDER BY size > q.max_bytes DESC, rank)) counted
         WHERE warren.is_over(q, t.ready + t.delayed - n + 1, t.bytes - freed))
     ELSE greatest(t.ready + t.delayed - q.max_length, 0) END
     FROM warren.queues q, warren.totals(q.id) t WHERE q.id = of_queue
 $$;
+
+-- Drops up to "most" messages that a lower max_bytes could never hold, so that no other goes for their sake. Returns how many.
+CREATE FUNCTION warren.drop_oversize(of_queue bigint, most integer) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    q     warren.queues := (SELECT queues FROM warren.queues WHERE id = of_queue);
+    moves warren.move[];
+BEGIN
+    WITH from_ready AS (
+        DELETE FROM warren.ready WHERE ctid = ANY (ARRAY(
+            SELECT r.ctid FROM warren.lanes(of_queue, q.max_priority) l, LATERAL (
+                SELECT ctid FROM warren.ready WHERE queue_id = of_queue AND lane = l.lane AND position >= l.floor AND (message).size > q.max_bytes
+                ORDER BY position LIMIT most FOR UPDATE) r LIMIT most))
+        RETURNING 'ready' AS origin, position, deliveries, message
+    ), from_delayed AS (
+        DELETE FROM warren.delayed WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM warren.delayed WHERE queue_id = of_queue AND (message).size > q.max_bytes
+            ORDER BY position LIMIT most - (SELECT count(*) FROM from_ready) FOR UPDATE))
+        RETURNING 'delayed', position, deliveries, message
+    )
+    SELECT array_agg(ROW(origin, of_queue, NULL, message, deliveries, NULL, NULL, 'maxlen')::warren.move ORDER BY position)
+    INTO moves FROM (TABLE from_ready UNION ALL TABLE from_delayed) removed;
+    PERFORM warren.place(moves);
+    RETURN coalesce(cardinality(moves), 0);
+END $$;
 
 -- Drops up to "most" messages from a queue that is over a limit, and returns how many.
 -- The caller holds the queue's lock, and knows that the queue is a drop-head one.
@@ -312,8 +340,8 @@ BEGIN
     RETURN warren.place(moves);
 END $$;
 
--- Dead-letters what has expired in queues that are about to go, and returns those that may hold more of it.
-CREATE FUNCTION warren.expire_before_removal(ids bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+-- Dead-letters what has expired in queues that are about to go or to lose their exchange. Returns those that may hold more.
+CREATE FUNCTION warren.dead_letter_expired(ids bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
     most  CONSTANT integer := 2000;
     moves warren.move[];
@@ -378,7 +406,7 @@ BEGIN
         FROM warren.totals(q.id) t)
     WHERE id = ANY (ids);
     ids := ARRAY(SELECT id FROM warren.queues WHERE id = ANY (ids) AND least(orphaned_until, expires_at) <= now());
-    staying := warren.expire_before_removal(ids);
+    staying := warren.dead_letter_expired(ids);
     staying := staying || warren.spare_queues(ids);
     RETURN warren.remove_queues(ARRAY(SELECT unnest(ids) EXCEPT SELECT unnest(staying)));
 END $$;

@@ -20,6 +20,7 @@ type Ends struct {
 	SourceType string
 	// Queue is nil where the destination is an exchange.
 	Queue *model.Queue
+	Reach Reach
 }
 
 func findEnds(p *pipeline, vhostID int32, b model.Binding) (ends Ends, err error) {
@@ -27,6 +28,7 @@ func findEnds(p *pipeline, vhostID int32, b model.Binding) (ends Ends, err error
 		queues   []model.Queue
 		exchange string
 	)
+	ends.Reach = Reach{p, vhostID}
 	const typeOf = `SELECT type FROM warren.exchanges WHERE vhost_id = $1 AND name = $2`
 	p.add(typeOf, vhostID, b.Source).into(&ends.SourceType)
 	if b.ToExchange {

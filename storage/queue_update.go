@@ -6,26 +6,28 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// QueueEdit returns a queue's new settings, given the queue and the exchanges that are bound to it. It runs under their locks.
-type QueueEdit func(queue model.Queue, sources []string) (model.QueueSettings, error)
+// QueueEdit returns a queue's new settings. It runs under the locks of the queue and of its vhost's topology.
+type QueueEdit func(queue model.Queue, reach Reach) (model.QueueSettings, error)
 
 // UpdateQueue replaces a queue's editable settings, and drops what a drop-head queue can then no longer hold.
 // Without force, it refuses a change that would discard messages.
 func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, force bool, edit QueueEdit) error {
 	var id, excess int64
 	err := s.changeTopology(ctx, vhost, func(p *pipeline, vhostID int32) error {
-		var sources []string
-		p.add(`SELECT ARRAY(SELECT DISTINCT source FROM warren.bindings WHERE destination = $2 AND vhost_id = $1 AND NOT to_exchange)`,
-			vhostID, name).into(&sources)
 		queue, err := lockQueue(p, vhost, name)
 		if err != nil {
 			return err
 		}
-		settings, err := edit(queue, sources)
+		settings, err := edit(queue, Reach{p, vhostID})
 		if err != nil {
 			return err
 		}
 		id, excess = queue.ID, 0
+		if settings.DeadLetterExchange == nil && queue.Settings.DeadLetterExchange != nil {
+			if err := deadLetterExpired(p, id); err != nil {
+				return err
+			}
+		}
 		p.add(`UPDATE warren.queues SET (`+editableColumns+`) = (
 			SELECT `+editableColumns+` FROM jsonb_populate_record(NULL::warren.queues, $2)) WHERE id = $1`, id, settings)
 		if settings.DeadLetterExchange != nil && queue.Settings.DeadLetterExchange == nil {
@@ -53,17 +55,28 @@ func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, force bool,
 	return err
 }
 
+// deadLetterExpired does now what upkeep would do too late, once the queue had no dead-letter exchange.
+func deadLetterExpired(p *pipeline, id int64) (err error) {
+	for more := true; more && err == nil; {
+		p.add(`SELECT warren.dead_letter_expired(ARRAY[$1::bigint]) <> '{}'`, id).into(&more)
+		err = p.send()
+	}
+	return err
+}
+
 // trim drops messages until a queue is within its limits, or is changed so that it no longer drops any.
 func (s *Store) trim(ctx context.Context, vhost, name string, id int64) (err error) {
-	for dropped := chunk; err == nil && dropped == chunk; {
-		err = s.pipe(ctx, func(p *pipeline) error {
-			dropped = 0
-			queue, err := lockQueue(p, vhost, name)
-			if err == nil && queue.ID == id && queue.Settings.Drops() {
-				p.add(`SELECT warren.drop_head($1, $2)`, id, chunk).into(&dropped)
-			}
-			return err
-		})
+	for _, drop := range []string{`SELECT warren.drop_oversize($1, $2)`, `SELECT warren.drop_head($1, $2)`} {
+		for dropped := chunk; err == nil && dropped == chunk; {
+			err = s.pipe(ctx, func(p *pipeline) error {
+				dropped = 0
+				queue, err := lockQueue(p, vhost, name)
+				if err == nil && queue.ID == id && queue.Settings.Drops() {
+					p.add(drop, id, chunk).into(&dropped)
+				}
+				return err
+			})
+		}
 	}
 	return err
 }

@@ -72,6 +72,22 @@ func TestAccessRights(t *testing.T) {
 		user.Patch("queues/my-full", `{"max_length":2}`).Want(200)
 	})
 
+	run("a queue cannot stop an exchange through other exchanges either", func(t *testing.T, node guardedNode, admin apitest.Client) {
+		const through = `{"source":"amq.fanout","destination":"my-first","destination_type":"exchange"}`
+		user := node.newMember(admin.Vhost(), `{"configure":"^my","write":"^my","read":".*"}`)
+		user.DeclareExchange("my-first", `{"alternate_exchange":"my-second"}`)
+		user.DeclareExchange("my-second", nil)
+		user.DeclareQueue("my-full", `{"max_length":1}`)
+		user.Bind("my-second", "my-full", "")
+		user.Post("bindings", through).Problem(403, "access_refused").Mentions("amq.fanout")
+
+		user.Patch("queues/my-full", `{"overflow":"drop-head"}`).Want(200)
+		user.Post("bindings", through).Want(201)
+		user.Patch("queues/my-full", `{"overflow":null}`).Want(403)
+		user.DeclareQueue("my-other", `{"max_length":1}`)
+		user.Post("bindings", `{"source":"my-second","destination":"my-other"}`).Want(403)
+	})
+
 	run("a queue that the user has no right to is counted, and not named", func(t *testing.T, node guardedNode, admin apitest.Client) {
 		admin.DeclareQueue("mine", nil)
 		admin.DeclareQueue("secret", `{"max_length":2,"max_bytes":5}`)

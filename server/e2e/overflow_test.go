@@ -196,6 +196,17 @@ func TestAPatchDiscardsNothingUnlessForced(t *testing.T) {
 	wantReady(t, a, "q", "2")
 }
 
+func TestALowerLimitDropsWhatCanNeverFitFirst(t *testing.T) {
+	a, b := cluster(t)
+	large := strings.Repeat("x", 47)
+	a.DeclareQueue("q", `{"overflow":"drop-head"}`)
+	a.Send("q", 1, 2, 3, large, 4)
+	a.Publish("amq.default", obj{"routing_key": "q", "payload": large, "delay_ms": hourMs})
+	b.Patch("queues/q", `{"max_bytes":3}`).Problem(409, "conflict").Has(`{"would_discard":3}`)
+	b.Patch("queues/q?force=true", `{"max_bytes":3}`).Has(counts(3, 0, 0, 0))
+	wantReady(t, a, "q", "2 3 4")
+}
+
 func TestNothingIsDroppedForAMessageThatCanNeverFit(t *testing.T) {
 	a, b := cluster(t)
 	large := strings.Repeat("x", 5000)

@@ -40,6 +40,16 @@ func TestAnExpiringQueueStaysForADeadLetterThatComesBack(t *testing.T) {
 	c.Await("queues/wait/messages?state=dead", `{"items":[{"payload":1,"dead_reason":"expired"}]}`)
 }
 
+func TestWhatHasExpiredIsDeadLetteredBeforeItsExchangeIsCleared(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareQueue("dlq", nil)
+	a.DeclareQueue("q", deadLettersTo("dlq", obj{"message_ttl_ms": 1}))
+	a.Send("q", 1)
+	a.Await("queues/q/messages", `{"items":[]}`)
+	b.Patch("queues/q", `{"dead_letter_exchange":null}`).Want(200)
+	awaitReady(t, a, "dlq", "1")
+}
+
 func TestTheUsualRetryRecipeLosesNothing(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("jobs", nil)

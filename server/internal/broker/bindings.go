@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/routing"
@@ -19,13 +20,20 @@ func (s Scope) needBindingRights(binding model.Binding) error {
 	return cmp.Or(s.need(auth.Write, kind, binding.Destination), s.need(auth.Read, "exchange", binding.Source))
 }
 
-// needRightToStop asks for write on the exchanges that a queue which refuses publishes would be bound to.
-func (s Scope) needRightToStop(sources []string) error {
+// needRightToStop asks for write on every exchange that leads to a queue which refuses publishes, or to its source.
+func (s Scope) needRightToStop(reach storage.Reach, name string, isExchange bool) error {
+	if s.User.IsAdmin() {
+		return nil
+	}
+	sources, err := reach.Upstream(name, isExchange)
+	if err != nil {
+		return err
+	}
 	for _, source := range sources {
 		if s.User.Allows(s.Vhost, auth.Write, source) {
 			continue
 		}
-		exchange := "an exchange that the queue is bound to"
+		exchange := "an exchange that leads to the queue"
 		if s.sees(source) {
 			exchange = fmt.Sprintf("the exchange %q", source)
 		}
@@ -33,6 +41,22 @@ func (s Scope) needRightToStop(sources []string) error {
 			"since it stops that exchange while it is full, unless its overflow is drop-head.", s.User.Name(), exchange)
 	}
 	return nil
+}
+
+// needRightToJoin guards a binding that leads, directly or through other exchanges, to a queue which refuses publishes.
+func (s Scope) needRightToJoin(binding model.Binding, ends storage.Ends) error {
+	if ends.Queue != nil && !ends.Queue.Settings.Refuses() {
+		return nil
+	}
+	refusal := s.needRightToStop(ends.Reach, binding.Source, true)
+	if ends.Queue != nil || model.CodeOf(refusal) != model.AccessRefused {
+		return refusal
+	}
+	queues, err := ends.Reach.Downstream(binding.Destination)
+	if slices.ContainsFunc(queues, model.QueueSettings.Refuses) {
+		return refusal
+	}
+	return err
 }
 
 // Bind creates a binding unless it exists, and returns it with its arguments in canonical form.
@@ -55,18 +79,15 @@ func (b *Broker) Bind(ctx context.Context, s Scope, binding model.Binding) (_ mo
 	}
 	binding.Arguments = string(arguments)
 
-	mayStopSource := s.needRightToStop([]string{binding.Source})
+	s.User = s.User.Current() // a later check must not ask the database while the topology is locked
 	created, err = b.Store.Bind(ctx, s.Vhost, binding, func(ends storage.Ends) error {
 		if ends.SourceType == "headers" {
 			if err := routing.CheckHeaderRule(arguments); err != nil {
 				return model.Invalid("arguments", "In arguments, %s.", err)
 			}
 		}
-		if ends.Queue == nil {
-			return nil
-		}
-		if ends.Queue.Settings.Refuses() && mayStopSource != nil {
-			return mayStopSource
+		if err := s.needRightToJoin(binding, ends); err != nil || ends.Queue == nil {
+			return err
 		}
 		return s.needUse(ends.Queue.QueueRef)
 	})

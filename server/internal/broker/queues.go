@@ -140,11 +140,11 @@ func (b *Broker) UpdateQueue(ctx context.Context, s Scope, name string, force bo
 		return model.Queue{}, err
 	}
 	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
-	err := b.Store.UpdateQueue(ctx, s.Vhost, name, force, func(queue model.Queue, sources []string) (model.QueueSettings, error) {
+	err := b.Store.UpdateQueue(ctx, s.Vhost, name, force, func(queue model.Queue, reach storage.Reach) (model.QueueSettings, error) {
 		settings := patch(queue.Settings).WithDefaults()
 		err := cmp.Or(s.needUse(queue.QueueRef), settings.Check(), s.needDeadLetterRights(name, settings))
 		if err == nil && settings.Refuses() && !queue.Settings.Refuses() {
-			err = s.needRightToStop(sources)
+			err = s.needRightToStop(reach, name, false)
 		}
 		return settings, err
 	})

@@ -84,6 +84,9 @@ func TestPublishFlags(t *testing.T) {
 	s.ok("peek jobs --state delayed").shows(" later ")
 	s.exits(exit.Failed, "publish jbos hi")
 	s.ok("publish jbos hi --mandatory=false").shows("^Discarded")
+	s.ok("publish gone late --correlation-id 1").shows("^Discarded")
+	s.exits(exit.Failed, "publish gone late --correlation-id 1 --mandatory")
+	s.exits(exit.Failed, "publish --exchange amq.direct unbound hi")
 }
 
 func TestLines(t *testing.T) {

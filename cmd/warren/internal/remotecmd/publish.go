@@ -49,7 +49,7 @@ func (o *publishOptions) addFlags(set *pflag.FlagSet) {
 	set.BoolVarP(&o.lines, "lines", "l", false, "publish each line that is not blank as a message, in order")
 	set.Var(flags.Choice(&o.format, formatAuto, formatJSON, formatText, formatBytes), "format", "what the payload is: auto, json, text or bytes")
 	o.headers.addFlags(set, "header", "H")
-	set.BoolVar(&m.Mandatory, "mandatory", true, "fail if no queue takes the message; with =false it is discarded")
+	set.BoolVar(&m.Mandatory, "mandatory", true, "fail if no queue takes the message, unless it is a reply; with =false it is discarded")
 	set.Var(flags.Duration(&m.Delay), "delay", "how long until it is ready")
 	set.Var(flags.PositiveDuration(&m.TTL), "ttl", "how long it may wait once it is ready")
 	set.IntVar(&m.Priority, "priority", 0, "higher goes first, up to the queue's max-priority")
@@ -88,6 +88,9 @@ func (o *publishOptions) run(s *session, args []string) error {
 	}
 	message := o.message
 	message.RoutingKey, message.Headers, message.AllowUnroutable = args[0], map[string]any{}, !message.Mandatory
+	if !s.flags.Changed("mandatory") && o.exchange == client.DefaultExchange {
+		message.Mandatory = false // the node's default is the same, except that it lets a late reply go
+	}
 	for name, value := range o.headers {
 		message.Headers[name] = value
 	}
