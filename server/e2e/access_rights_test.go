@@ -72,7 +72,7 @@ func TestAccessRights(t *testing.T) {
 		user.Patch("queues/my-full", `{"max_length":2}`).Want(200)
 	})
 
-	run("a queue cannot stop an exchange through other exchanges either", func(t *testing.T, node guardedNode, admin apitest.Client) {
+	run("a queue cannot stop an exchange through other exchanges either", func(_ *testing.T, node guardedNode, admin apitest.Client) {
 		const through = `{"source":"amq.fanout","destination":"my-first","destination_type":"exchange"}`
 		user := node.newMember(admin.Vhost(), `{"configure":"^my","write":"^my","read":".*"}`)
 		user.DeclareExchange("my-first", `{"alternate_exchange":"my-second"}`)
