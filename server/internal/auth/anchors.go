@@ -2,6 +2,7 @@ package auth
 
 import (
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -22,21 +23,32 @@ func checkNewPattern(expression string) error {
 
 // wrapLooseBranches respells a valid pattern, and leaves alone the branches that are anchored already.
 func wrapLooseBranches(expression, before, after string) string {
-	var branches []string
-	branch := ""
-	for piece := range strings.SplitSeq(expression, "|") {
-		branch += piece
-		tree, err := syntax.Parse(branch, syntax.Perl)
-		if err != nil { // this bar is escaped, or inside brackets
-			branch += "|"
-			continue
+	branches := splitBranches(expression)
+	for i, branch := range branches {
+		if tree, err := syntax.Parse(branch, syntax.Perl); err == nil && hasLooseBranch(tree) {
+			branches[i] = before + branch + after
 		}
-		if hasLooseBranch(tree) {
-			branch = before + branch + after
-		}
-		branches, branch = append(branches, branch), ""
 	}
 	return strings.Join(branches, "|")
+}
+
+// punctuation finds bars and parentheses. It also finds quotations, escapes and classes, to pass over those within them.
+var punctuation = regexp.MustCompile(`(?s)[|()]|\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`)
+
+// splitBranches cuts a valid pattern at its outermost bars.
+func splitBranches(expression string) (branches []string) {
+	depth, begin := 0, 0
+	for _, at := range punctuation.FindAllStringIndex(expression, -1) {
+		switch mark := expression[at[0]:at[1]]; {
+		case mark == "(":
+			depth++
+		case mark == ")":
+			depth--
+		case mark == "|" && depth == 0:
+			branches, begin = append(branches, expression[begin:at[0]]), at[1]
+		}
+	}
+	return append(branches, expression[begin:])
 }
 
 // hasLooseBranch tells whether some way through a pattern neither begins with ^ or .* nor ends with $ or .*.

@@ -17,8 +17,8 @@ func TestANewPatternMustSayWhereEachBranchIsAnchored(t *testing.T) {
 	offer := regexp.MustCompile(`Write (\S+) for whole names`)
 	for refused, want := range map[string]string{
 		`orders`: `^orders$`, `a|b`: `^a$|^b$`, `^a|b`: `^a|^b$`, `^a|`: `^a|^$`, `ab$|ac`: `ab$|^ac$`, `(^a|b)c`: `^(^a|b)c$`,
-		`a\|b|[|]|^c`: `^a\|b$|^[|]$|^c`,
-		`orders\.*`:   `^orders\.*$`, `cost\$`: `^cost\$$`, `[^a]`: `^[^a]$`, `.+`: `^.+$`, `(^)?a`: `^(^)?a$`, `a.*b`: `^a.*b$`,
+		`a\|b|[|]|^c`: `^a\|b$|^[|]$|^c`, `[]|(]|[[:alpha:]|]|\(`: `^[]|(]$|^[[:alpha:]|]$|^\($`,
+		`orders\.*`: `^orders\.*$`, `cost\$`: `^cost\$$`, `[^a]`: `^[^a]$`, `.+`: `^.+$`, `(^)?a`: `^(^)?a$`, `a.*b`: `^a.*b$`,
 	} {
 		err := checkNewPattern(refused)
 		if err == nil {
