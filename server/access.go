@@ -28,21 +28,17 @@ func (n *Node) ensureAdministrator(ctx context.Context) (madeUp string, err erro
 		n.config.Logger.Warn("no administrator has a password: start a node with WARREN_ADMIN_PASSWORD set, or run warren reset-password admin")
 		return "", nil
 	}
-	if unlocked, err := unlock(ctx, n.store, password); err != nil || !unlocked {
-		return "", err
-	}
-	return madeUp, nil
-}
-
-func unlock(ctx context.Context, store *storage.Store, password string) (unlocked bool, err error) {
 	if err := model.CheckPassword(model.FirstAdministrator, password); err != nil {
-		return false, err
+		return "", err
 	}
 	hash, err := auth.HashPassword(password)
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	return store.Unlock(ctx, hash)
+	if unlocked, err := n.store.Unlock(ctx, hash); err != nil || !unlocked {
+		return "", err
+	}
+	return madeUp, nil
 }
 
 // removeGuestPassword deals with a guest:guest that schema version 6 stored. No migration can, since SQL has no bcrypt.
@@ -70,21 +66,21 @@ func ResetPassword(ctx context.Context, databaseURL, user, password string) erro
 	if err := errors.Join(model.CheckName("the user's name", user), model.CheckPassword(user, password)); err != nil {
 		return err
 	}
+	hash, err := auth.HashPassword(password)
+	if err != nil {
+		return err
+	}
 	store, err := storage.Open(ctx, storage.Options{URL: databaseURL, Connections: 1})
 	if err != nil {
 		return err
 	}
 	defer store.Close()
 	if user == model.FirstAdministrator {
-		if unlocked, err := unlock(ctx, store, password); err != nil || unlocked {
+		if unlocked, err := store.Unlock(ctx, hash); err != nil || unlocked {
 			return err
 		}
 	}
 	if _, err := store.User(ctx, user); err != nil {
-		return err
-	}
-	hash, err := auth.HashPassword(password)
-	if err != nil {
 		return err
 	}
 	_, _, err = store.SetUser(ctx, user, model.UserChange{PasswordHash: &hash})

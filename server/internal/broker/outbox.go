@@ -51,10 +51,11 @@ func postedWrite(t *table, posted storage.Posted) (*storage.Write, error) {
 	} else {
 		draft.SetRaw(posted.Body)
 	}
-	if draft.checkDepth() != nil {
-		draft.Form = model.Binary // it is too late to refuse it, and any client can read bytes
-	}
 	entry, label, err := draft.entry()
+	if errors.Is(err, ErrTooDeep) {
+		draft.Form = model.Binary // it is too late to refuse it, and any client can read bytes
+		entry, label, err = draft.entry()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (d *Draft) SetRaw(body []byte) {
 	d.Form, d.Body = model.Binary, body
 	mediaType, _, _ := mime.ParseMediaType(model.Or(d.ContentType, ""))
 	switch {
-	case (mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")) && (nestsTooDeep(body) || isJSON(body)):
+	case (mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")) && (isJSON(body) || nestsTooDeep(body)):
 		d.Form = model.JSON // so that checkDepth refuses even what is too deep to be validated
 	case strings.HasPrefix(mediaType, "text/") && utf8.Valid(body):
 		d.Form = model.Text
