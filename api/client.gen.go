@@ -449,7 +449,7 @@ type ClientInterface interface {
 
 	// PublishBatchWithBody Publish many messages
 	//
-	// Publishes all the messages, in order, or none of them. Needs write.
+	// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -458,7 +458,7 @@ type ClientInterface interface {
 
 	// PublishBatch Publish many messages
 	//
-	// Publishes all the messages, in order, or none of them. Needs write.
+	// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1636,7 +1636,7 @@ func (c *Client) Publish(ctx context.Context, vhost VhostPath, name ExchangePath
 
 // PublishBatchWithBody Publish many messages
 //
-// Publishes all the messages, in order, or none of them. Needs write.
+// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1655,7 +1655,7 @@ func (c *Client) PublishBatchWithBody(ctx context.Context, vhost VhostPath, name
 
 // PublishBatch Publish many messages
 //
-// Publishes all the messages, in order, or none of them. Needs write.
+// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4521,26 +4521,37 @@ func NewPublishBatchRequestWithBody(server string, vhost VhostPath, name Exchang
 
 	if params != nil {
 
-		if params.Traceparent != nil {
+		if params.IdempotencyKey != nil {
 			var headerParam0 string
 
-			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "traceparent", *params.Traceparent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("traceparent", headerParam0)
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.Traceparent != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "traceparent", *params.Traceparent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("traceparent", headerParam1)
 		}
 
 		if params.WarrenChannel != nil {
-			var headerParam1 string
+			var headerParam2 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam1)
+			req.Header.Set("Warren-Channel", headerParam2)
 		}
 
 	}
@@ -6448,26 +6459,37 @@ func NewTransactRequestWithBody(server string, vhost VhostPath, params *Transact
 
 	if params != nil {
 
-		if params.Traceparent != nil {
+		if params.IdempotencyKey != nil {
 			var headerParam0 string
 
-			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "traceparent", *params.Traceparent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("traceparent", headerParam0)
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+		if params.Traceparent != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "traceparent", *params.Traceparent, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("traceparent", headerParam1)
 		}
 
 		if params.WarrenChannel != nil {
-			var headerParam1 string
+			var headerParam2 string
 
-			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam1)
+			req.Header.Set("Warren-Channel", headerParam2)
 		}
 
 	}
@@ -6957,7 +6979,7 @@ type ClientWithResponsesInterface interface {
 
 	// PublishBatchWithBodyWithResponse Publish many messages
 	//
-	// Publishes all the messages, in order, or none of them. Needs write.
+	// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6966,7 +6988,7 @@ type ClientWithResponsesInterface interface {
 
 	// PublishBatchWithResponse Publish many messages
 	//
-	// Publishes all the messages, in order, or none of them. Needs write.
+	// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -10433,7 +10455,7 @@ func (c *ClientWithResponses) PublishWithResponse(ctx context.Context, vhost Vho
 
 // PublishBatchWithBodyWithResponse Publish many messages
 //
-// Publishes all the messages, in order, or none of them. Needs write.
+// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10448,7 +10470,7 @@ func (c *ClientWithResponses) PublishBatchWithBodyWithResponse(ctx context.Conte
 
 // PublishBatchWithResponse Publish many messages
 //
-// Publishes all the messages, in order, or none of them. Needs write.
+// Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a 413, and must be split. Needs write.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

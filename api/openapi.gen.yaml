@@ -336,8 +336,11 @@ paths:
       operationId: publishBatch
       tags: [Publishing]
       summary: Publish many messages
-      description: Publishes all the messages, in order, or none of them. Needs write.
+      description: >-
+        Publishes all the messages, in order, or none of them. A batch that would make more than 100,000 copies gets a
+        413, and must be split. Needs write.
       parameters:
+        - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
       requestBody:
         required: true
@@ -1229,6 +1232,7 @@ paths:
         Applies every part or none. One lost lease, full queue or unroutable mandatory message fails the whole, so
         ack-and-publish is exactly once from queue to queue. Needs each part's right.
       parameters:
+        - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
       requestBody:
         content:
@@ -1705,6 +1709,16 @@ components:
         Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat
         whose payload differs, with a 422 `idempotency_key_reused`.
       schema: {$ref: '#/components/schemas/DedupKey'}
+    RequestKeyHeader:
+      name: Idempotency-Key
+      in: header
+      description: >-
+        Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes
+        nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A
+        request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does
+        not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double
+        quotes.
+      schema: {$ref: '#/components/schemas/DedupKey'}
     TraceparentHeader:
       name: traceparent
       in: header
@@ -1981,7 +1995,9 @@ components:
           description: With `queue_full` or `too_large`, the queue that refused, if the user has some right to it.
           type: string
         would_discard:
-          description: With the `conflict` of a queue's `PATCH`, how many messages it would discard.
+          description: >-
+            With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an
+            estimate.
           type: integer
           format: int64
         unsupported:
@@ -2284,11 +2300,21 @@ components:
         dead: {type: integer, format: int64}
       examples:
         - {ready: 12, unacked: 3, delayed: 0, dead: 1}
+    Discarded:
+      description: >-
+        How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+      type: object
+      required: [rejected, expired, maxlen, purged]
+      properties:
+        rejected: {description: Rejected with `requeue` false., type: integer, format: int64}
+        expired: {description: Past their TTL., type: integer, format: int64}
+        maxlen: {description: Dropped to keep the queue within its limits., type: integer, format: int64}
+        purged: {description: Removed by a purge., type: integer, format: int64}
     Queue:
       description: A queue and its counts. `DeclareQueueRequest` explains its settings.
       type: object
       required: [name, durable, exclusive, auto_delete, single_active_consumer, lease_ms, overflow, counts, consumers,
-        published_total, delivered_total, created_at]
+        published_total, delivered_total, acked_total, discarded_total, dead_lettered_total, moved_total, created_at]
       properties:
         name: {$ref: '#/components/schemas/Name'}
         durable: {type: boolean}
@@ -2325,6 +2351,19 @@ components:
           format: int64
         delivered_total:
           description: How many deliveries it has made since it was created.
+          type: integer
+          format: int64
+        acked_total:
+          description: How many of its messages have been acked.
+          type: integer
+          format: int64
+        discarded_total: {$ref: '#/components/schemas/Discarded'}
+        dead_lettered_total:
+          description: How many of its messages have gone on to other queues through its dead-letter exchange.
+          type: integer
+          format: int64
+        moved_total:
+          description: How many messages a redrive has taken from it. Each counts as published again where it arrives.
           type: integer
           format: int64
         created_at: {type: string, format: date-time}
@@ -2520,6 +2559,9 @@ components:
           items: {$ref: '#/components/schemas/PublishRequest'}
           minItems: 1
           maxItems: 1000
+        dedup_window_ms:
+          description: How long the `Idempotency-Key` header is remembered. A day by default.
+          $ref: '#/components/schemas/DedupWindowMs'
       examples:
         - messages:
             - {routing_key: jobs, payload: {resize: 42}}
@@ -3065,6 +3107,9 @@ components:
         publish: {type: array, items: {$ref: '#/components/schemas/TransactionPublish'}, maxItems: 1000}
         ack: {type: array, items: {$ref: '#/components/schemas/TransactionAck'}, maxItems: 1000}
         reject: {type: array, items: {$ref: '#/components/schemas/TransactionReject'}, maxItems: 1000}
+        dedup_window_ms:
+          description: How long the `Idempotency-Key` header is remembered. A day by default.
+          $ref: '#/components/schemas/DedupWindowMs'
       examples:
         - ack:
             - {queue: jobs, delivery_tags: [AAAAAAAAACo3q0Zr9xT1]}

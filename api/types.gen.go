@@ -752,6 +752,21 @@ type DeliveryTags = []string
 // DestinationType What a binding leads to.
 type DestinationType string
 
+// Discarded How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+type Discarded struct {
+	// Expired Past their TTL.
+	Expired int64 `json:"expired"`
+
+	// Maxlen Dropped to keep the queue within its limits.
+	Maxlen int64 `json:"maxlen"`
+
+	// Purged Removed by a purge.
+	Purged int64 `json:"purged"`
+
+	// Rejected Rejected with `requeue` false.
+	Rejected int64 `json:"rejected"`
+}
+
 // Exchange An exchange. `DeclareExchangeRequest` explains its settings.
 type Exchange struct {
 	AlternateExchange *string   `json:"alternate_exchange,omitzero"`
@@ -1075,7 +1090,7 @@ type Problem struct {
 	// Unsupported With `unsupported`, everything that cannot be honoured.
 	Unsupported []string `json:"unsupported,omitzero"`
 
-	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard.
+	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an estimate.
 	WouldDiscard *int64 `json:"would_discard,omitzero"`
 }
 
@@ -1086,6 +1101,9 @@ type ProblemCode string
 //
 // Examples: {"messages":[{"payload":{"resize":42},"routing_key":"jobs"},{"payload":{"resize":43},"routing_key":"jobs"}]}
 type PublishBatchRequest struct {
+	// DedupWindowMs How long the `Idempotency-Key` header is remembered. A day by default.
+	DedupWindowMs *DedupWindowMs `json:"dedup_window_ms,omitzero"`
+
 	// Messages The messages, in order.
 	Messages []PublishRequest `json:"messages"`
 }
@@ -1190,7 +1208,9 @@ type PurgeState string
 
 // Queue A queue and its counts. `DeclareQueueRequest` explains its settings.
 type Queue struct {
-	AutoDelete bool `json:"auto_delete"`
+	// AckedTotal How many of its messages have been acked.
+	AckedTotal int64 `json:"acked_total"`
+	AutoDelete bool  `json:"auto_delete"`
 
 	// Consumers How many consumers are subscribed.
 	Consumers int64 `json:"consumers"`
@@ -1203,11 +1223,17 @@ type Queue struct {
 	DeadLetterExchange   *string   `json:"dead_letter_exchange,omitzero"`
 	DeadLetterRoutingKey *string   `json:"dead_letter_routing_key,omitzero"`
 
+	// DeadLetteredTotal How many of its messages have gone on to other queues through its dead-letter exchange.
+	DeadLetteredTotal int64 `json:"dead_lettered_total"`
+
 	// DeliveredTotal How many deliveries it has made since it was created.
-	DeliveredTotal int64  `json:"delivered_total"`
-	Durable        bool   `json:"durable"`
-	Exclusive      bool   `json:"exclusive"`
-	ExpiresMs      *int64 `json:"expires_ms,omitzero"`
+	DeliveredTotal int64 `json:"delivered_total"`
+
+	// DiscardedTotal How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+	DiscardedTotal Discarded `json:"discarded_total"`
+	Durable        bool      `json:"durable"`
+	Exclusive      bool      `json:"exclusive"`
+	ExpiresMs      *int64    `json:"expires_ms,omitzero"`
 
 	// Ignored Only in the answer to `PUT`, and always there. The stated settings that differ from the queue's and were not applied.
 	Ignored       []string `json:"ignored,omitzero"`
@@ -1217,6 +1243,9 @@ type Queue struct {
 	MaxLength     *int64   `json:"max_length,omitzero"`
 	MaxPriority   *int     `json:"max_priority,omitzero"`
 	MessageTTLMs  *int64   `json:"message_ttl_ms,omitzero"`
+
+	// MovedTotal How many messages a redrive has taken from it. Each counts as published again where it arrives.
+	MovedTotal int64 `json:"moved_total"`
 
 	// Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 	Name Name `json:"name"`
@@ -1514,9 +1543,12 @@ type TransactionReject struct {
 //
 // Examples: {"ack":[{"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"],"queue":"jobs"}],"publish":[{"exchange":"amq.default","payload":{"resized":42},"routing_key":"done"}]}
 type TransactionRequest struct {
-	Ack     []TransactionAck     `json:"ack,omitzero"`
-	Publish []TransactionPublish `json:"publish,omitzero"`
-	Reject  []TransactionReject  `json:"reject,omitzero"`
+	Ack []TransactionAck `json:"ack,omitzero"`
+
+	// DedupWindowMs How long the `Idempotency-Key` header is remembered. A day by default.
+	DedupWindowMs *DedupWindowMs       `json:"dedup_window_ms,omitzero"`
+	Publish       []TransactionPublish `json:"publish,omitzero"`
+	Reject        []TransactionReject  `json:"reject,omitzero"`
 }
 
 // TransactionResult The outcome of a transaction.
@@ -1617,6 +1649,9 @@ type PrefixQuery = string
 
 // QueuePath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type QueuePath = Name
+
+// RequestKeyHeader Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
+type RequestKeyHeader = DedupKey
 
 // TokenPath defines model for TokenPath.
 type TokenPath = string
@@ -1885,6 +1920,9 @@ type PublishParams struct {
 
 // PublishBatchParams defines parameters for PublishBatch.
 type PublishBatchParams struct {
+	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
+	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
+
 	// Traceparent A W3C trace context, which travels in the message's `headers`.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
 
@@ -2101,6 +2139,9 @@ type ReleaseParams struct {
 
 // TransactParams defines parameters for Transact.
 type TransactParams struct {
+	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
+	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
+
 	// Traceparent A W3C trace context, which travels in the message's `headers`.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
 
