@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/warrenmq/warren/storage"
 )
 
 const (
@@ -36,19 +34,28 @@ const (
 // opposites take each other back while unsent, since verbs leave in no order.
 var opposites = map[string]string{hungry: fed, fed: hungry}
 
+// Transport carries payloads to every node that listens, the sender included.
+type Transport interface {
+	// CanListen is false if Listen can never work.
+	CanListen() bool
+	Notify(ctx context.Context, payloads []string) error
+	// Listen calls listening once it is, then heard for each payload, until the context or the connection ends.
+	Listen(ctx context.Context, listening func(), heard func(payload string)) error
+}
+
 // Listener acts on what other nodes say.
 type Listener interface {
-	Wake(ids storage.Wakes)
+	Wake(ids []int64)
 	RivalHungry(queueID int64)
 	RivalFed(queueID int64)
 }
 
 // Link is one node's end. A node that is alone sends nothing.
 type Link struct {
-	store *storage.Store
-	log   *slog.Logger
-	name  string
-	due   chan struct{}
+	transport Transport
+	log       *slog.Logger
+	name      string
+	due       chan struct{}
 
 	mu     sync.Mutex
 	unsent map[string]map[int64]struct{}
@@ -58,12 +65,12 @@ type Link struct {
 }
 
 // New returns a link that does nothing until it is run.
-func New(store *storage.Store, log *slog.Logger) *Link {
-	return &Link{store: store, log: log, name: rand.Text()[:10], due: make(chan struct{}, 1), unsent: map[string]map[int64]struct{}{}}
+func New(transport Transport, log *slog.Logger) *Link {
+	return &Link{transport: transport, log: log, name: rand.Text()[:10], due: make(chan struct{}, 1), unsent: map[string]map[int64]struct{}{}}
 }
 
 // Wake tells other nodes to have the waiters of these queues, channels and consumers look again.
-func (l *Link) Wake(ids storage.Wakes) {
+func (l *Link) Wake(ids []int64) {
 	if len(ids) > 0 {
 		l.say(wake, ids...)
 	}
@@ -109,7 +116,7 @@ func (l *Link) Send(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		if payloads := l.takePayloads(); len(payloads) > 0 {
-			if err := l.store.Notify(context.WithoutCancel(ctx), payloads); err != nil {
+			if err := l.transport.Notify(context.WithoutCancel(ctx), payloads); err != nil {
 				l.log.Debug("cannot notify other nodes", "error", err)
 			}
 		}
@@ -138,8 +145,8 @@ func (l *Link) takePayloads() (payloads []string) {
 
 // Listen passes on what other nodes say until the context ends, reconnecting as needed.
 func (l *Link) Listen(ctx context.Context, listener Listener) {
-	for l.store.CanListen() && ctx.Err() == nil {
-		err := l.store.Listen(ctx, func() {
+	for l.transport.CanListen() && ctx.Err() == nil {
+		err := l.transport.Listen(ctx, func() {
 			l.setListeningSince(time.Now())
 			l.say(hello)
 		}, func(payload string) { l.hear(payload, listener) })
@@ -168,7 +175,7 @@ func (l *Link) hear(payload string, listener Listener) {
 	l.mu.Lock()
 	l.hasPeers = true
 	l.mu.Unlock()
-	var ids storage.Wakes
+	var ids []int64
 	for _, word := range words[2:] {
 		if id, err := strconv.ParseInt(word, 10, 64); err == nil {
 			ids = append(ids, id)
