@@ -20,12 +20,14 @@ const (
 	wake   = "wake"
 	hungry = "hungry"
 	fed    = "fed"
-	// A node says hello when it starts to listen, and the others answer here.
+	// A node says hello when it starts to listen or doubts that it has peers, and the others answer here.
 	hello = "hello"
 	here  = "here"
 
 	// idsPerPayload keeps a payload under PostgreSQL's 8,000 bytes.
 	idsPerPayload = 350
+	// silenceTime is how long a node trusts that the peer it last heard is still there.
+	silenceTime = 10 * time.Second
 	// answerTime is how long a node waits for a "here" before it believes that it is alone.
 	answerTime = 2 * time.Second
 	retryTime  = 250 * time.Millisecond
@@ -33,6 +35,12 @@ const (
 
 // opposites take each other back while unsent, since verbs leave in no order.
 var opposites = map[string]string{hungry: fed, fed: hungry}
+
+// greetings carry no ids.
+var greetings = []string{hello, here}
+
+// hints holds a set of ids for each verb.
+type hints map[string]map[int64]struct{}
 
 // Transport carries payloads to every node that listens, the sender included.
 type Transport interface {
@@ -50,23 +58,25 @@ type Listener interface {
 	RivalFed(queueID int64)
 }
 
-// Link is one node's end. A node that is alone sends nothing.
+// Link is one node's end. A node whose hello goes unanswered sends nothing more until it hears a peer.
 type Link struct {
 	transport Transport
 	log       *slog.Logger
 	name      string
 	due       chan struct{}
 
-	mu     sync.Mutex
-	unsent map[string]map[int64]struct{}
-	// listeningSince is zero while the node cannot hear.
-	listeningSince time.Time
-	hasPeers       bool
+	mu        sync.Mutex
+	unsent    hints
+	listening bool
+	heardAt   time.Time
+	// asking: a hello has yet to leave. askedAt is when it left. Hearing a peer clears both.
+	asking  bool
+	askedAt time.Time
 }
 
 // New returns a link that does nothing until it is run.
 func New(transport Transport, log *slog.Logger) *Link {
-	return &Link{transport: transport, log: log, name: rand.Text()[:10], due: make(chan struct{}, 1), unsent: map[string]map[int64]struct{}{}}
+	return &Link{transport: transport, log: log, name: rand.Text()[:10], due: make(chan struct{}, 1), unsent: hints{}}
 }
 
 // Wake tells other nodes to have the waiters of these queues, channels and consumers look again.
@@ -86,15 +96,32 @@ func (l *Link) Fed(queueID int64) { l.say(fed, queueID) }
 func (l *Link) Hears() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.listeningSince.IsZero()
+	return l.listening
 }
 
 func (l *Link) say(verb string, ids ...int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.hasPeers && !l.listeningSince.IsZero() && time.Since(l.listeningSince) > answerTime {
-		return
+	switch {
+	case !l.listening, l.asking: // there is no telling yet whether it is alone
+	case !l.askedAt.IsZero():
+		if time.Since(l.askedAt) > answerTime {
+			return
+		}
+	case time.Since(l.heardAt) > silenceTime:
+		l.ask()
 	}
+	l.enqueue(verb, ids...)
+}
+
+// ask needs the mutex.
+func (l *Link) ask() {
+	l.asking, l.askedAt = true, time.Time{}
+	l.enqueue(hello)
+}
+
+// enqueue needs the mutex.
+func (l *Link) enqueue(verb string, ids ...int64) {
 	if l.unsent[verb] == nil {
 		l.unsent[verb] = map[int64]struct{}{}
 	}
@@ -115,21 +142,51 @@ func (l *Link) Send(ctx context.Context) {
 		case <-l.due:
 		case <-ctx.Done():
 		}
-		if payloads := l.takePayloads(); len(payloads) > 0 {
-			if err := l.transport.Notify(context.WithoutCancel(ctx), payloads); err != nil {
-				l.log.Debug("cannot notify other nodes", "error", err)
-			}
+		unsent := l.takeUnsent()
+		if len(unsent) == 0 {
+			continue
+		}
+		err := l.transport.Notify(context.WithoutCancel(ctx), l.payloads(unsent))
+		if err != nil {
+			l.log.Debug("cannot notify other nodes", "error", err)
+		}
+		if again := l.noteOutcome(unsent, err); again {
+			pause(ctx)
 		}
 	}
 }
 
-func (l *Link) takePayloads() (payloads []string) {
+func (l *Link) takeUnsent() hints {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	unsent := l.unsent
-	l.unsent = map[string]map[int64]struct{}{}
-	l.mu.Unlock()
+	l.unsent = hints{}
+	return unsent
+}
+
+// noteOutcome starts the wait for an answer to a hello that has left. It puts back a greeting that has not, and says
+// so: a poll makes up for a lost hint, but without the greeting a peer would stay quiet for good.
+func (l *Link) noteOutcome(sent hints, err error) (again bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		if sent[hello] != nil && l.asking {
+			l.asking, l.askedAt = false, time.Now()
+		}
+		return false
+	}
+	for _, verb := range greetings {
+		if sent[verb] != nil && l.listening { // otherwise it will say hello when it reconnects
+			l.enqueue(verb)
+			again = true
+		}
+	}
+	return again
+}
+
+func (l *Link) payloads(unsent hints) (payloads []string) {
 	for verb, ids := range unsent {
-		if len(ids) == 0 {
+		if slices.Contains(greetings, verb) {
 			payloads = append(payloads, l.name+" "+verb)
 		}
 		for some := range slices.Chunk(slices.Collect(maps.Keys(ids)), idsPerPayload) {
@@ -146,25 +203,29 @@ func (l *Link) takePayloads() (payloads []string) {
 // Listen passes on what other nodes say until the context ends, reconnecting as needed.
 func (l *Link) Listen(ctx context.Context, listener Listener) {
 	for l.transport.CanListen() && ctx.Err() == nil {
-		err := l.transport.Listen(ctx, func() {
-			l.setListeningSince(time.Now())
-			l.say(hello)
-		}, func(payload string) { l.hear(payload, listener) })
+		err := l.transport.Listen(ctx, func() { l.setListening(true) }, func(payload string) { l.hear(payload, listener) })
 		if l.Hears() && ctx.Err() == nil {
 			l.log.Warn("stopped hearing other nodes, and will poll until it does again", "error", err)
 		}
-		l.setListeningSince(time.Time{})
-		select {
-		case <-time.After(retryTime):
-		case <-ctx.Done():
-		}
+		l.setListening(false)
+		pause(ctx)
 	}
 }
 
-func (l *Link) setListeningSince(since time.Time) {
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(retryTime):
+	case <-ctx.Done():
+	}
+}
+
+func (l *Link) setListening(listening bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.listeningSince = since
+	l.listening = listening
+	if listening {
+		l.ask()
+	}
 }
 
 func (l *Link) hear(payload string, listener Listener) {
@@ -173,7 +234,7 @@ func (l *Link) hear(payload string, listener Listener) {
 		return
 	}
 	l.mu.Lock()
-	l.hasPeers = true
+	l.heardAt, l.asking, l.askedAt = time.Now(), false, time.Time{}
 	l.mu.Unlock()
 	var ids []int64
 	for _, word := range words[2:] {
