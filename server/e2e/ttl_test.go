@@ -1,11 +1,12 @@
 package e2e
 
 import (
-	"slices"
+	"math"
 	"testing"
 	"time"
 
 	"github.com/warrenmq/warren/server/e2e/apitest"
+	"github.com/warrenmq/warren/storage/storagetest"
 )
 
 func TestExpiryActsAnywhereInTheQueue(t *testing.T) {
@@ -35,11 +36,16 @@ func TestLowerTTLWins(t *testing.T) {
 func TestExpiredMessageIsNeverDelivered(t *testing.T) {
 	a, b := cluster(t)
 	declareWithDeadLetters(t, a, "q", nil)
+	database := openSQL(t, sharedCluster.database)
 	const ttl = 10 * time.Millisecond
 	for i := range 5 {
 		put(t, a, "q", obj{"payload": i + 1, "ttl_ms": ttl.Milliseconds()})
+		deadline := selectOne[time.Time](database, "SELECT now()").Add(ttl)
 		put(t, a, "q", obj{"payload": "live"})
-		time.Sleep(ttl) // the get must come after the deadline, and before upkeep notices
+		// The get comes as soon after the deadline as it can, so that upkeep has not yet removed the message.
+		apitest.Eventually(t, "the deadline has passed", func() bool {
+			return selectOne[bool](database, "SELECT now() > $1", deadline)
+		})
 		wantOrder(t, either(i, a, b).Receive("q", nil), "live")
 	}
 	awaitReady(t, b, "dlq", countTo(5))
@@ -66,52 +72,75 @@ func TestTTLSparesAnUnackedMessageUntilItReturns(t *testing.T) {
 	b.Await("queues/dlq/messages", `{"items":[{"payload":2,"deaths":[{"reason":"expired"}]}]}`)
 }
 
+// It runs alone, and spares the disk, because a node has only a moment to claim such a message before it expires.
 func TestZeroTTLReachesOnlyAWaitingConsumer(t *testing.T) {
-	a, b := cluster(t)
-	declareWithDeadLetters(t, a, "q", obj{"message_ttl_ms": 0})
-	a.Send("q", 1)
-	awaitReady(t, a, "dlq", "1")
-
-	// A busy node may miss the moment, so the test allows it several.
+	a, b := twoNodes(t, storagetest.URL(t))
 	const prefetch = 100
-	apitest.Eventually(t, "a whole batch reaches the consumer", func() bool {
-		stream := b.Consume("q", obj{"prefetch": prefetch})
-		stream.Quiet()
-		a.Send("q", upTo(prefetch)...)
-		if a.Await("queues/q", `{"counts":{"ready":0}}`).Int("counts.unacked") == prefetch {
-			return true
-		}
-		b.Delete("consumers/" + stream.Tag).Want(204)
-		return false
-	})
+	declareWithDeadLetters(t, a, "q", nil)
+	stream := b.Consume("q", obj{"prefetch": prefetch})
+	a.Send("q", "marker") // its arrival shows that the consumer is waiting
+	b.Ack("q", wantStreamed(t, stream, "marker")...)
+	a.Patch("queues/q", obj{"message_ttl_ms": 0}).Want(200)
 
-	a.Send("q", "beyond its prefetch")
-	apitest.Eventually(t, "the last message has expired", func() bool {
-		return slices.Contains(a.Post("queues/dlq/get", `{"max_messages":1000}`).Each("deliveries", "payload"), "beyond its prefetch")
-	})
+	a.DeclareQueue("unattended", deadLettersTo("dlq", obj{"message_ttl_ms": 0}))
+	a.Send("unattended", "early")
+	wantReady(t, a, "unattended", "")
+	awaitReady(t, a, "dlq", "early")
+
+	var batch []obj
+	for _, payload := range upTo(prefetch) {
+		batch = append(batch, obj{"routing_key": "q", "payload": payload, "persistent": false})
+	}
+	a.Post(batchPath, obj{"messages": batch}).Want(200)
+	wantStreamed(t, stream, countTo(prefetch))
+
+	a.Send("q", "surplus") // the consumer is at its prefetch, so it waits no more
+	awaitReady(t, a, "dlq", "surplus")
 }
 
-func TestHugeDurationsAreRefusedOrHarmless(t *testing.T) {
+func TestNumbersWorkUpToTheirMaximumAndAreRefusedBeyond(t *testing.T) {
 	a, _ := cluster(t)
-	const huge = 1<<63 - 1
-	a.DeclareQueue("q", nil)
-	for field, answer := range map[string]int{
-		"message_ttl_ms": a.Patch("queues/q", obj{"message_ttl_ms": huge}).Status,
-		"expires_ms":     a.Patch("queues/q", obj{"expires_ms": huge}).Status,
-		"max_deliveries": a.Patch("queues/q", obj{"max_deliveries": huge}).Status,
-		"max_length":     a.Patch("queues/q", obj{"max_length": huge, "max_bytes": huge}).Status,
-		"timeout_ms":     a.Post("channels", obj{"timeout_ms": huge}).Status,
-		"prefetch":       a.Post("channels", obj{"prefetch": huge}).Status,
-		"max_messages":   a.Post("queues/q/redrive", obj{"max_messages": huge}).Status,
-	} {
-		if answer > 400 {
-			t.Errorf("%s: got a %d", field, answer)
-		}
+	const yearMs = 365 * 24 * hourMs
+	patch := func(c apitest.Client, fields obj) *apitest.Response { return c.Patch("queues/q", fields) }
+	redrive := func(c apitest.Client, fields obj) *apitest.Response { return c.Post("queues/q/redrive", fields) }
+	open := func(c apitest.Client, fields obj) *apitest.Response { return c.Post("channels", fields) }
+	publish := func(c apitest.Client, fields obj) *apitest.Response {
+		return c.Post(publishPath, merged(obj{"routing_key": "q", "payload": 1, "dedup_key": "k"}, fields))
 	}
-	for _, fields := range []obj{{}, {"ttl_ms": huge}, {"dedup_key": "k", "dedup_window_ms": huge}} {
-		if answer := a.Post(publishPath, merged(obj{"routing_key": "q", "payload": 1}, fields)); answer.Status != 400 {
-			answer.Want(200)
-			wantReady(t, a, "q", "1")
-		}
+	for field, limit := range map[string]struct {
+		most    uint64
+		request func(apitest.Client, obj) *apitest.Response
+		status  int
+		ready   string
+	}{
+		"message_ttl_ms":  {100 * yearMs, patch, 200, "2"},
+		"expires_ms":      {100 * yearMs, patch, 200, "2"},
+		"max_deliveries":  {math.MaxInt32, patch, 200, "2"},
+		"max_length":      {math.MaxInt64, patch, 200, "2"},
+		"max_bytes":       {math.MaxInt64, patch, 200, "2"},
+		"max_messages":    {math.MaxInt64, redrive, 200, "2"},
+		"timeout_ms":      {yearMs, open, 201, "2"},
+		"prefetch":        {math.MaxInt32, open, 201, "2"},
+		"ttl_ms":          {100 * yearMs, publish, 200, "1 2"},
+		"dedup_window_ms": {100 * yearMs, publish, 200, "1 2"},
+	} {
+		t.Run(field, func(t *testing.T) {
+			c := a.For(t).NewVhost()
+			c.DeclareQueue("q", nil)
+			limit.request(c, obj{field: limit.most + 1}).Invalid(field)
+			if limit.most < math.MaxInt64 {
+				limit.request(c, obj{field: math.MaxInt64}).Invalid(field)
+			}
+			answer := limit.request(c, obj{field: limit.most}).Want(limit.status)
+			if limit.status == 201 {
+				c = c.Join(answer.Text("id"))
+			}
+			// A sum that overflowed would expire or refuse something here.
+			c.Send("q", 2)
+			c.Ack("q", wantReady(t, c, "q", limit.ready)...)
+			if field == "dedup_window_ms" {
+				publish(c, obj{field: limit.most}).Has(`{"duplicate":true}`)
+			}
+		})
 	}
 }
