@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -38,25 +40,42 @@ func TestShutdownRepeatsNoWork(t *testing.T) {
 	reply(t, staying, request, 2)
 	wantReady(t, staying, replies, "2")
 
-	time.Sleep(time.Until(began.Add(10 * time.Second))) // so that the wait below is within apitest.Patience
-	awaitGone(t, staying, "queues/abandoned")
-	wantElapsed(t, began, 15*time.Second)
+	const grace = 15 * time.Second
+	apitest.Within(t, grace+apitest.Patience, "the abandoned queue is gone", func() bool {
+		return staying.Get("queues/abandoned").Status == 404
+	})
+	wantElapsed(t, began, grace)
 	staying.Ack("resumed", held)
 }
 
 func TestDrainingNodeIsNotReadyButServes(t *testing.T) {
 	t.Parallel()
-	node, c := ownNode(t, storagetest.URL(t), func(config *server.Config) { config.DrainDelay = 4 * time.Second })
+	node, c := ownNode(t, storagetest.URL(t), func(config *server.Config) { config.DrainDelay = time.Hour })
 	c.DeclareQueue("q", nil)
-	apitest.Together(t, 2, func(i int) {
-		if i == 0 {
-			stopNode(t, node)
-			return
-		}
-		c.Await("/readyz", `{"code":"unavailable"}`)
-		c.Get("/healthz").Want(200)
-		c.Send("q", 1)
-	})
+	c.Get("/readyz").Want(200)
+	// The delay lasts until the test cuts it short, so no check races with its end.
+	ctx, cutShort := context.WithCancel(t.Context())
+	defer cutShort()
+	stopped := make(chan error, 1)
+	go func() { stopped <- node.Shutdown(ctx) }()
+
+	c.Await("/readyz", `{"code":"unavailable"}`)
+	c.Get("/healthz").Want(200)
+	c.Send("q", 1)
+	c.Ack("q", c.Take("q"))
+	cutShort()
+	if err := <-stopped; err != nil && !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+}
+
+func TestNodeStopsAfterItsDrainDelay(t *testing.T) {
+	t.Parallel()
+	const delay = 300 * time.Millisecond
+	node, _ := ownNode(t, storagetest.URL(t), func(config *server.Config) { config.DrainDelay = delay })
+	began := time.Now()
+	stopNode(t, node)
+	wantElapsed(t, began, delay)
 }
 
 func TestShutdownKeepsExactlyWhatItConfirmed(t *testing.T) {

@@ -17,23 +17,29 @@ const (
 // Eventually waits until the condition holds, and ends the test if it never does.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	if !poll(condition) {
-		t.Fatalf("waited %v until %s", Patience, what)
+	Within(t, Patience, what, condition)
+}
+
+// Within is Eventually for something that by design takes much of Patience.
+func Within(t testing.TB, limit time.Duration, what string, condition func() bool) {
+	t.Helper()
+	if !poll(limit, condition) {
+		t.Fatalf("waited %v until %s", limit, what)
 	}
 }
 
 // Await repeats a GET until the body Matches the pattern.
 func (c Client) Await(path string, pattern any) (last *Response) {
 	c.t.Helper()
-	poll(func() bool {
+	poll(Patience, func() bool {
 		last = c.Get(path)
 		return last.Matches(pattern)
 	})
 	return last.Has(pattern)
 }
 
-func poll(condition func() bool) bool {
-	deadline := time.Now().Add(Patience)
+func poll(limit time.Duration, condition func() bool) bool {
+	deadline := time.Now().Add(limit)
 	for pause := 5 * time.Millisecond; !condition(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
