@@ -14,7 +14,6 @@ const longGet = `{"wait_ms":45000}`
 func TestAccessWithdrawalEndsOpenRequests(t *testing.T) {
 	t.Parallel()
 	first := startGuarded(t)
-	second := startGuardedOn(t, first.database)
 	type withdrawal func(admin apitest.Client, user tokenUser)
 	for name, c := range map[string]struct {
 		password bool
@@ -38,6 +37,7 @@ func TestAccessWithdrawalEndsOpenRequests(t *testing.T) {
 				admin.Put(userPath(user.name), `{"password":"old"}`).Want(200)
 				near = near.Basic(user.name, "old")
 			}
+			second := startGuardedOn(t, first.database) // its own, so that it can count its waiters
 			far := near.On(second.url)
 			for _, queue := range []string{"streamed", "awaited", "called"} {
 				admin.DeclareQueue(queue, nil)
@@ -48,7 +48,9 @@ func TestAccessWithdrawalEndsOpenRequests(t *testing.T) {
 			call := far.Begin("exchanges/amq.default/call", `{"routing_key":"called","payload":1,"wait_ms":45000}`)
 			admin.Await("queues/called", `{"counts":{"ready":1}}`)
 			raw := far.Begin("queues/awaited/get-raw?wait_ms=45000", nil)
-			get := far.Begin("queues/awaited/get", longGet).Waiting()
+			get := far.Begin("queues/awaited/get", longGet)
+			awaitWaiters(t, second.admin, 3)
+			wantReady(t, far, "awaited", "")
 
 			c.withdraw(admin, user)
 			near.Post("queues/called/get", nil).Want(c.status)
@@ -56,7 +58,8 @@ func TestAccessWithdrawalEndsOpenRequests(t *testing.T) {
 			get.Answer().Want(c.status)
 			raw.Answer().Want(c.status)
 			if name == "pattern" {
-				call.Waiting() // no pattern decides who reads a reply
+				reply(t, admin, admin.Take("called"), 2)
+				call.Answer().Want(200) // no pattern decides who reads a reply
 			} else {
 				call.Answer().Want(c.status)
 			}
@@ -92,8 +95,16 @@ func TestAccessAcrossNodes(t *testing.T) {
 	// The contract's bound holds however slow the machine, since no request trusts an older copy.
 	far.Post("queues/q/get", nil).Want(200)
 	admin.Delete(user.tokenPath).Want(204)
-	time.Sleep(2 * time.Second)
-	far.Post("queues/q/get", nil).Want(401)
+	bound := time.Now().Add(2 * time.Second)
+	apitest.Eventually(t, "the token is refused", func() bool {
+		late := time.Now().After(bound)
+		answer := far.Post("queues/q/get", nil)
+		if answer.Status == 200 && !late {
+			return false
+		}
+		answer.Want(401)
+		return true
+	})
 }
 
 func TestAccessChangesSpareOtherStreams(t *testing.T) {

@@ -35,7 +35,7 @@ func TestOpeningAChannel(t *testing.T) {
 func TestEndedChannelGivesUpAllThatItHeld(t *testing.T) {
 	t.Parallel()
 	t.Run("closed", func(t *testing.T) {
-		a, b := cluster(t)
+		a, b := ownCluster(t)
 		onA, onB, path := openOnBoth(a, b, nil)
 		a.DeclareQueue("q", obj{"lease_ms": hourMs})
 		a.DeclareQueue("idle", nil)
@@ -45,7 +45,8 @@ func TestEndedChannelGivesUpAllThatItHeld(t *testing.T) {
 		onB.Take("q")
 		stream := onA.Consume("q", nil)
 		stream.Delivery()
-		waiter := onA.Begin("queues/idle/get", longPoll).Waiting()
+		waiter := onA.Begin("queues/idle/get", longPoll)
+		awaitInLine(t, onA, "idle")
 		b.Get(path).Has(`{"unacked":3}`)
 
 		b.Delete(path).Want(204)
@@ -125,7 +126,7 @@ func TestChannelInUseOutlivesItsTimeout(t *testing.T) {
 }
 
 func TestChannelPrefetchCapsItsGetsTogether(t *testing.T) {
-	a, b := cluster(t)
+	a, b := ownCluster(t)
 	onA, onB, path := openOnBoth(a, b, `{"prefetch":3}`)
 	for _, queue := range []string{"p", "q"} {
 		a.DeclareQueue(queue, nil)
@@ -137,7 +138,8 @@ func TestChannelPrefetchCapsItsGetsTogether(t *testing.T) {
 	a.Get(path).Has(`{"unacked":3}`)
 	wantOrder(t, onB.Receive("q", obj{"max_messages": 5, "ack": apitest.Tags(fromQ...)}), "2")
 
-	waiter := onB.Begin("queues/q/get", `{"max_messages":5,"wait_ms":45000}`).Waiting()
+	waiter := onB.Begin("queues/q/get", `{"max_messages":5,"wait_ms":45000}`)
+	awaitInLine(t, onB, "q")
 	wantOrder(t, b.Receive("q", nil), "3") // a full channel holds up nobody else
 	a.Ack("p", held[0])
 	wantOrder(t, waiter.Answer().Deliveries(), "4")

@@ -68,6 +68,15 @@ func twoNodes(t *testing.T, database string) (a, b apitest.Client) {
 	return a, b
 }
 
+// ownCluster is like cluster, with nodes that only this test uses, so that their metrics count nothing else.
+func ownCluster(t *testing.T) (a, b apitest.Client) {
+	t.Helper()
+	t.Parallel()
+	a, b = twoNodes(t, storagetest.URL(t))
+	a = a.NewVhost()
+	return a, b.In(a.Vhost())
+}
+
 // throughWire returns a URL that leads to a database through a new wire.
 func throughWire(t *testing.T, database string) (*url.URL, *wire.Wire) {
 	t.Helper()

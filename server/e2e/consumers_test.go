@@ -45,35 +45,45 @@ func TestIdleStreamGetsComments(t *testing.T) {
 	}
 }
 
+// wantPassedOver checks that a node's consumers leave the next message to a get. They stand before it in line, so
+// one with room would have had the message.
+func wantPassedOver(t *testing.T, c apitest.Client, queue, next string) {
+	t.Helper()
+	wantOrder(t, c.Receive(queue, `{"auto_ack":true}`), next)
+}
+
 func TestConsumerHoldsAtMostItsPrefetch(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("q", nil)
 	a.Send("q", upTo(9)...)
 	stream := a.Consume("q", obj{"prefetch": 2, "lease_ms": hourMs})
 	held := wantStreamed(t, stream, "1 2")
-	stream.Quiet()
+	wantPassedOver(t, a, "q", "3")
 	if time.Until(*held[0].LeaseExpiresAt) < 50*time.Minute {
 		t.Errorf("the lease ends at %v, want the consumer's lease_ms", held[0].LeaseExpiresAt)
 	}
 	b.Get("consumers").Has(obj{"items": []obj{{
 		"consumer_tag": stream.Tag, "queue": "q", "prefetch": 2, "unacked": 2, "active": true, "auto_ack": false,
 	}}})
-	b.Get("queues/q").Has(counts(7, 2, 0, 0)).Has(`{"consumers":1}`)
+	b.Get("queues/q").Has(counts(6, 2, 0, 0)).Has(`{"consumers":1}`)
 
 	// Every way to settle frees a slot, on either node.
 	a.Ack("q", held[0])
-	next := wantStreamed(t, stream, "3")[0]
+	next := wantStreamed(t, stream, "4")[0]
 	b.Ack("q", next)
-	next = wantStreamed(t, stream, "4")[0]
-	refuse(t, b, "q", next)
 	next = wantStreamed(t, stream, "5")[0]
+	refuse(t, b, "q", next)
+	next = wantStreamed(t, stream, "6")[0]
 	requeue(t, b, "q", next)
-	next = wantStreamed(t, stream, "5r")[0]
+	next = wantStreamed(t, stream, "6r")[0]
 	settle(b, "q", "release", nil, next).Want(200)
 	next = stream.Delivery()
 	b.Post("transactions", obj{"ack": []obj{{"queue": "q", "delivery_tags": apitest.Tags(next)}}}).Want(200)
-	settle(b, "q", "extend", nil, wantStreamed(t, stream, "6")...).Want(200)
-	stream.Quiet()
+	next = wantStreamed(t, stream, "7")[0]
+
+	settle(b, "q", "extend", nil, next).Want(200)
+	settle(a, "q", "extend", nil, next).Want(200)
+	wantPassedOver(t, a, "q", "8")
 }
 
 func TestAutoAckConsumerHasNoPrefetch(t *testing.T) {
@@ -128,11 +138,11 @@ func TestConsumerThatNeverAcksIsFedNoMore(t *testing.T) {
 	stream := a.Consume("q", `{"lease_ms":100}`)
 	lapsed := stream.Delivery()
 	b.Ack("q", awaitReady(t, b, "q", "1r")...)
-	a.Send("q", 2)
-	stream.Quiet()
+	a.Send("q", 2, 3)
+	wantPassedOver(t, a, "q", "2")
 
 	settle(b, "q", "ack", nil, lapsed).Problem(409, "lease_lost")
-	wantStreamed(t, stream, "2")
+	wantStreamed(t, stream, "3")
 }
 
 func TestEndedStreamsMessagesGoToTheNextConsumer(t *testing.T) {
@@ -224,10 +234,12 @@ func TestExclusiveConsumer(t *testing.T) {
 }
 
 func TestWaitingGetTakesNothingFromAnExclusiveConsumer(t *testing.T) {
-	a, b := cluster(t)
+	a, b := ownCluster(t)
 	a.DeclareQueue("q", nil)
 	a.Begin("queues/q/get", longPoll)
-	b.Begin("queues/q/get", longPoll).Waiting()
+	b.Begin("queues/q/get", longPoll)
+	awaitInLine(t, a, "q")
+	awaitInLine(t, b, "q")
 	only := a.Consume("q", `{"exclusive":true,"prefetch":10}`)
 	b.Send("q", 1, 2, 3)
 	wantStreamed(t, only, "1 2 3")
@@ -241,7 +253,6 @@ func TestSingleActiveConsumer(t *testing.T) {
 	first, second, third := a.Consume("q", `{"prefetch":2}`), b.Consume("q", unlimited), a.Consume("q", unlimited)
 	b.Send("q", 1, 2, 3, 4)
 	wantStreamed(t, first, "1 2")
-	second.Quiet()
 	b.Post("queues/q/get", nil).Problem(423, "resource_locked")
 	b.Get("queues/q").Has(counts(2, 2, 0, 0)).Has(`{"consumers":3}`)
 	consumers := b.Get("consumers")
@@ -251,9 +262,10 @@ func TestSingleActiveConsumer(t *testing.T) {
 
 	first.Close()
 	wantStreamed(t, second, "1r 2r 3 4")
-	third.Quiet()
+	a.Send("q", 5) // on the node of the third, which would win it if it were active
+	wantStreamed(t, second, "5")
 	second.Close()
-	wantStreamed(t, third, "1r 2r 3r 4r")
+	wantStreamed(t, third, "1r 2r 3r 4r 5r")
 }
 
 func TestConsumerThatStopsReadingBlocksNobody(t *testing.T) {

@@ -100,10 +100,11 @@ func TestWaitingGetWakesWhateverMadeAMessageReady(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, b := cluster(t)
+			a, b := ownCluster(t)
 			a.DeclareQueue("q", obj{"lease_ms": hourMs})
 			makeReady := prepare(t, a)
-			waiter := b.Begin("queues/q/get", longPoll).Waiting()
+			waiter := b.Begin("queues/q/get", longPoll)
+			awaitInLine(t, b, "q")
 			makeReady()
 			waiter.Answer().Has(`{"deliveries":[{"payload":1}]}`)
 		})
@@ -114,6 +115,14 @@ func TestWaitingGetWakesWhateverMadeAMessageReady(t *testing.T) {
 func awaitWaiters(t *testing.T, c apitest.Client, n int) {
 	t.Helper()
 	apitest.Eventually(t, strconv.Itoa(n)+" gets wait", func() bool { return metricSum(t, c, waitersMetric) == float64(n) })
+}
+
+// awaitInLine waits until the one get that waits on a node has found nothing to take. A get is counted just before it
+// joins its queue's line, so a second get follows it there, and to the database and back.
+func awaitInLine(t *testing.T, c apitest.Client, queue string) {
+	t.Helper()
+	awaitWaiters(t, c, 1)
+	wantReady(t, c, queue, "")
 }
 
 const waitersMetric = "warren_waiting_gets"

@@ -124,8 +124,10 @@ func TestGetDoesNotWaitForMemoryForEver(t *testing.T) {
 	c.Post(rawPath+"?routing_key=q", make([]byte, size)).Want(200)
 
 	stalled := stallUpload(t, node, size)
+	waiter := c.Begin("queues/q/get", longPoll)
+	awaitWaiters(t, c, 1)
+	// The long poll came first, so it outlasts the time after which this get gives up.
 	c.Begin("queues/q/get", nil).Answer().Problem(429, "too_many_requests")
-	waiter := c.Begin("queues/q/get", longPoll).Waiting()
 	stalled.Close()
 	waiter.Answer().Has(`{"deliveries":[{"delivery_count":1}]}`)
 }

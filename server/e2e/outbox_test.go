@@ -44,9 +44,12 @@ func (app application) newRole() string {
 }
 
 func TestSQLPublishIsRoutedOnlyIfItsTransactionCommits(t *testing.T) {
-	a, b := cluster(t)
+	t.Parallel()
+	database := storagetest.URL(t)
+	a, b := twoNodes(t, database)
 	a.DeclareQueue("q", nil)
-	app := openApplication(t, a)
+	a.DeclareQueue("marker", nil)
+	app := application{openSQL(t, database), a.Vhost()}
 	app.run("BEGIN")
 	app.send("0")
 	app.run("ROLLBACK; BEGIN")
@@ -55,7 +58,11 @@ func TestSQLPublishIsRoutedOnlyIfItsTransactionCommits(t *testing.T) {
 	app.send("0")
 	app.run("ROLLBACK TO s")
 	app.send("2")
-	waiter := b.Begin("queues/q/get", longPoll).Waiting()
+	waiter := b.Begin("queues/q/get", longPoll)
+	// A later publish has been routed, so the outbox has been looked at while the transaction was open.
+	openSQL(t, database).run(sqlPublish, a.Vhost(), "amq.default", "marker", "0", "{}")
+	a.Take("marker")
+	awaitInLine(t, b, "q")
 	app.run("COMMIT")
 	waiter.Answer().Has(obj{"deliveries": []obj{{"payload": 1, "message_id": id, "exchange": "amq.default", "routing_key": "q"}}})
 	app.send("3")

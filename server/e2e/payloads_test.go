@@ -61,9 +61,10 @@ func TestGetRawAnswersTheStoredBytes(t *testing.T) {
 }
 
 func TestGetRawLeasesAndWaits(t *testing.T) {
-	a, b := cluster(t)
+	a, b := ownCluster(t)
 	a.DeclareQueue("q", nil)
-	waiter := b.Begin("queues/q/get-raw?wait_ms=45000&lease_ms=100", nil).Waiting()
+	waiter := b.Begin("queues/q/get-raw?wait_ms=45000&lease_ms=100", nil)
+	awaitInLine(t, b, "q")
 	put(t, a, "q", obj{"payload_base64": "AP8=", "content_encoding": "gzip", "content_type": "a/b\r\nX-Forged: 1"})
 	first := waiter.Answer().Want(200).Header
 	wantList(t, "the headers", []string{first.Get("Warren-Delivery-Count"), first.Get("Content-Encoding"), first.Get("X-Forged")},

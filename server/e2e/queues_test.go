@@ -182,11 +182,13 @@ func TestDeleteIfEmptyCountsEveryState(t *testing.T) {
 }
 
 func TestDeletingAQueueEndsItsReaders(t *testing.T) {
-	a, b := cluster(t)
+	a, b := ownCluster(t)
 	a.DeclareQueue("q", nil)
 	a.Bind("amq.direct", "q", "")
 	streams := []*apitest.Stream{a.Consume("q", nil), b.Consume("q", nil)}
-	waiters := []*apitest.Pending{a.Begin("queues/q/get", longPoll), b.Begin("queues/q/get", longPoll).Waiting()}
+	waiters := []*apitest.Pending{a.Begin("queues/q/get", longPoll), b.Begin("queues/q/get", longPoll)}
+	awaitInLine(t, a, "q")
+	awaitInLine(t, b, "q")
 	b.Delete("queues/q?if_unused=true").Problem(409, "conflict")
 	b.Delete("queues/q").Want(204)
 	for i := range streams {

@@ -95,7 +95,9 @@ func TestPatchedExpiryAppliesButNotUnderAWaitingGet(t *testing.T) {
 	awaitGone(t, a, "queues/unused")
 	for _, patch := range []string{`{"lease_ms":5000}`, `{"expires_ms":101}`, `{"lease_ms":6000}`} {
 		a.Patch("queues/awaited", patch).Want(200)
-		waiter.Waiting().Waiting().Waiting() // so that the patches fall at different times between two polls
+		// By the time that this queue has expired, the awaited one has been due several times.
+		a.DeclareQueue("unused", `{"expires_ms":700}`)
+		awaitGone(t, a, "queues/unused")
 	}
 	a.Send("awaited", 1)
 	wantOrder(t, waiter.Answer().Deliveries(), "1")

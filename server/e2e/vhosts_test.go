@@ -42,7 +42,7 @@ func TestVhostsShareNothing(t *testing.T) {
 }
 
 func TestDeletingAVhostTakesAllThatIsInIt(t *testing.T) {
-	a, b := cluster(t)
+	a, b := ownCluster(t)
 	path := "/v1/vhosts/" + a.Vhost()
 	a.DeclareExchange("x", nil)
 	a.DeclareQueue("q", nil)
@@ -50,7 +50,8 @@ func TestDeletingAVhostTakesAllThatIsInIt(t *testing.T) {
 	a.Bind("x", "q", "")
 	const message = `{"payload":1,"dedup_key":"k"}`
 	b.Publish("x", message)
-	channel, stream, waiter := b.OpenChannel(nil), b.Consume("idle", nil), b.Begin("queues/idle/get", longPoll).Waiting()
+	channel, stream, waiter := b.OpenChannel(nil), b.Consume("idle", nil), b.Begin("queues/idle/get", longPoll)
+	awaitInLine(t, b, "idle")
 
 	a.Delete(path).Want(204)
 	a.Delete(path).Want(204)

@@ -20,7 +20,6 @@ func TestBehindABalancer(t *testing.T) {
 		for behaviour, test := range map[string]func(*testing.T, apitest.Client){
 			"the longest wait is an empty 200":    testLongestWait,
 			"a stream is not held back":           testStreamFlows,
-			"a get that hangs up takes nothing":   testHangUp,
 			"awkward names stay apart":            testAwkwardNames,
 			"a payload of the largest size flows": testLargestPayload,
 		} {
@@ -57,14 +56,6 @@ func testStreamFlows(t *testing.T, client apitest.Client) {
 	client.Await("queues/jobs", `{"consumers":0}`)
 }
 
-func testHangUp(_ *testing.T, client apitest.Client) {
-	client.Begin("queues/jobs/get", `{"wait_ms":45000}`).Waiting().HangUp()
-	// Nothing shows when the news has reached the node, so the message is ready only a while later.
-	client.Publish("amq.default", `{"routing_key":"jobs","payload":1,"delay_ms":3000}`).Want(200)
-	client.Await("queues/jobs", `{"counts":{"ready":1}}`)
-	client.Post("queues/jobs/get", nil).Has(`{"deliveries":[{"delivery_count":1}]}`)
-}
-
 func testAwkwardNames(t *testing.T, client apitest.Client) {
 	names := []string{"a b", "a+b", "a/b", "a?b", "a#b", "a%2Fb", "kö", "..feed"}
 	for _, name := range names {
@@ -85,6 +76,27 @@ func testLargestPayload(t *testing.T, client apitest.Client) {
 	client.Post("exchanges/amq.default/publish-raw?routing_key=jobs", payload).Want(200)
 	if got := client.Post("queues/jobs/get-raw", nil).Want(200).Body; string(got) != payload {
 		t.Errorf("got %d bytes back, which differ from the %d sent", len(got), len(payload))
+	}
+}
+
+// The nodes are this test's own, so that their gauges count no other get.
+func TestGetThatHangsUpOnABalancerTakesNothing(t *testing.T) {
+	t.Parallel()
+	nodes := cluster.StartNodes(t, 3, storagetest.URL(t))
+	for name, balancer := range map[string]string{"haproxy": cluster.HAProxy(t, nodes), "nginx": cluster.Nginx(t, nodes)} {
+		t.Run(name, func(t *testing.T) {
+			client := cluster.Admin(t, balancer).NewVhost()
+			client.DeclareQueue("jobs", nil)
+			waitsOn := func(node *cluster.Node) bool {
+				return !strings.Contains(string(client.On(node.URL()).Get("/metrics").Want(200).Body), "\nwarren_waiting_gets 0\n")
+			}
+			get := client.Begin("queues/jobs/get", `{"wait_ms":45000}`)
+			apitest.Eventually(t, "the get waits", func() bool { return slices.ContainsFunc(nodes, waitsOn) })
+			get.HangUp()
+			apitest.Eventually(t, "the node hears of the hang-up", func() bool { return !slices.ContainsFunc(nodes, waitsOn) })
+			client.Send("jobs", 1)
+			client.Post("queues/jobs/get", nil).Has(`{"deliveries":[{"delivery_count":1}]}`)
+		})
 	}
 }
 
