@@ -125,19 +125,6 @@ func (s *Stream) Cancelled(reason string) {
 	}
 }
 
-// Quiet checks that nothing arrives for a moment. A slow machine can only make it pass.
-func (s *Stream) Quiet() {
-	s.t.Helper()
-	select {
-	case event, open := <-s.Events:
-		if !open {
-			s.t.Fatal("the stream ended")
-		}
-		s.t.Fatalf("%v\nwant no %s event", event, event.Name)
-	case <-time.After(Moment):
-	}
-}
-
 // Close hangs up.
 func (s *Stream) Close() { s.close() }
 

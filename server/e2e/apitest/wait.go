@@ -7,12 +7,8 @@ import (
 	"time"
 )
 
-const (
-	// Patience bounds a wait for something that must happen. Only a failing test waits this long.
-	Patience = 20 * time.Second
-	// Moment is how long a test watches for something that must not happen.
-	Moment = 250 * time.Millisecond
-)
+// Patience bounds a wait for something that must happen. Only a failing test waits this long.
+const Patience = 20 * time.Second
 
 // Eventually waits until the condition holds, and ends the test if it never does.
 func Eventually(t testing.TB, what string, condition func() bool) {
@@ -85,17 +81,6 @@ func (c Client) Begin(path string, body any) *Pending {
 		p.response, p.err = c.Try(ctx, "POST", path, body)
 	}()
 	c.t.Cleanup(p.HangUp)
-	return p
-}
-
-// Waiting checks that there is no answer for a moment, which also gives the request time to arrive.
-func (p *Pending) Waiting() *Pending {
-	p.t.Helper()
-	select {
-	case <-p.done:
-		p.t.Fatalf("want the request to wait, got %v (%v)", p.response, p.err)
-	case <-time.After(Moment):
-	}
 	return p
 }
 
