@@ -94,11 +94,19 @@ func (n *Node) Ready() error {
 // PeakMemory is the most that the node has had resident, in bytes.
 func (n *Node) PeakMemory() int64 {
 	n.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.cmd.Process.Pid))
+	peak, err := PeakMemory(n.cmd.Process.Pid)
 	must(n.t, err)
+	return peak
+}
+
+// PeakMemory is the most that a running process has had resident, in bytes.
+func PeakMemory(pid int) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kibibytes int64
 	_, err = fmt.Sscan(rest, &kibibytes)
-	must(n.t, err)
-	return kibibytes << 10
+	return kibibytes << 10, err
 }
