@@ -64,6 +64,11 @@ func Check(h history.History) Report {
 			report.Violations[Stranded] = append(report.Violations[Stranded], fmt.Sprintf("%d in %s", count, place))
 		}
 	}
+	for queue, t := range h.Totals {
+		if t.Published != t.Stored+t.Acked+t.Discarded+t.DeadLettered+t.Moved {
+			report.Violations[Miscounted] = append(report.Violations[Miscounted], fmt.Sprintf("%s has %+v", queue, t))
+		}
+	}
 	if len(h.Surprises) > 0 {
 		report.Violations[Surprise] = h.Surprises
 	}

@@ -74,6 +74,13 @@ func leave(count int64) step {
 	return func(h *history.History, _ time.Duration) { h.Leftovers = map[string]int64{"ready": count} }
 }
 
+// account reports totals that add up only if 31 messages were published.
+func account(published int64) step {
+	return func(h *history.History, _ time.Duration) {
+		h.Totals = map[string]history.Totals{"in": {Published: published, Stored: 1, Acked: 2, Discarded: 4, DeadLettered: 8, Moved: 16}}
+	}
+}
+
 func answer500(h *history.History, _ time.Duration) { h.Surprises = append(h.Surprises, "500") }
 
 func check(steps ...step) checker.Report {
@@ -89,6 +96,7 @@ var held = all(publish(1, applied, first), deliver(first, 1))
 func TestGoodHistoriesPass(t *testing.T) {
 	for name, steps := range map[string][]step{
 		"a plain life":                      {publish(1, applied, first), consume(first, 1), leave(0)},
+		"totals that add up":                {account(31)},
 		"a redelivery":                      {held, ack(refused, first), consume(first, 1)},
 		"a refused publish":                 {publish(1, refused, first)},
 		"a doubtful publish that failed":    {publish(1, unknown, first, second)},
@@ -124,6 +132,8 @@ func TestBadHistoriesAreCaught(t *testing.T) {
 		"from another write":            {checker.Invented, []step{publish(1, applied, first), consume(first, 2)}},
 		"another payload":               {checker.Corrupted, []step{held, garbled, ack(applied, first)}},
 		"left in the database":          {checker.Stranded, []step{leave(1)}},
+		"a message that left uncounted": {checker.Miscounted, []step{account(32)}},
+		"a message counted twice":       {checker.Miscounted, []step{account(30)}},
 		"a count below zero":            {checker.Stranded, []step{leave(-1)}},
 		"queued by a try and its retry": {checker.Doubled, []step{
 			publish(1, unknown, first), publish(2, applied, first), consume(first, 1), consume(first, 2)}},

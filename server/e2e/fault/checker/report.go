@@ -16,6 +16,7 @@ const (
 	Invented         Kind = "invented"
 	Corrupted        Kind = "corrupted"
 	Stranded         Kind = "stranded"
+	Miscounted       Kind = "totals that do not add up"
 	Doubled          Kind = "doubled"
 	BackAfterAck     Kind = "back after its ack"
 	HalfApplied      Kind = "half applied"

@@ -53,6 +53,12 @@ type Delivery struct {
 	Asked time.Duration
 }
 
+// Totals are a queue's own account of its messages. Each that was published should be in one of the other five.
+type Totals struct {
+	Published                                     int64
+	Stored, Acked, Discarded, DeadLettered, Moved int64
+}
+
 // History is a whole run. Times count from its start.
 type History struct {
 	Writes     []Write
@@ -61,6 +67,8 @@ type History struct {
 	Surprises []string
 	// Leftovers counts what each place still held when consumers could get nothing more.
 	Leftovers map[string]int64
+	// Totals are what each queue reported at the end.
+	Totals map[string]Totals
 }
 
 // Recorder builds a History from many goroutines.
@@ -104,9 +112,9 @@ func (r *Recorder) Surprised(answer string) {
 }
 
 // Finish returns the history. Every client must have stopped.
-func (r *Recorder) Finish(leftovers map[string]int64) History {
+func (r *Recorder) Finish(leftovers map[string]int64, totals map[string]Totals) History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history.Leftovers = leftovers
+	r.history.Leftovers, r.history.Totals = leftovers, totals
 	return r.history
 }

@@ -33,14 +33,25 @@ func (tr *Traffic) Finish() history.History {
 	tr.stopConsumers()
 	var queues api.QueueList
 	tr.admin.Get("queues").Want(200).Decode(&queues)
+	totals := map[string]history.Totals{}
 	for _, queue := range queues.Items {
+		totals[queue.Name] = totalsOf(queue)
 		for state, count := range map[string]int64{
 			"ready": queue.Counts.Ready, "unacked": queue.Counts.Unacked, "delayed": queue.Counts.Delayed, "dead": queue.Counts.Dead,
 		} {
 			leftovers["the "+state+" count of "+queue.Name] = count
 		}
 	}
-	return tr.recorder.Finish(leftovers)
+	return tr.recorder.Finish(leftovers, totals)
+}
+
+func totalsOf(queue api.Queue) history.Totals {
+	counts, discarded := queue.Counts, queue.DiscardedTotal
+	return history.Totals{
+		Published: queue.PublishedTotal, Acked: queue.AckedTotal, DeadLettered: queue.DeadLetteredTotal, Moved: queue.MovedTotal,
+		Stored:    counts.Ready + counts.Unacked + counts.Delayed + counts.Dead,
+		Discarded: discarded.Rejected + discarded.Expired + discarded.Maxlen + discarded.Purged,
+	}
 }
 
 // awaitDrained returns the rows in each table, once there are none or their number has stopped falling.
