@@ -13,7 +13,7 @@ import (
 // A fill stores one kind of data through the release, and returns what checks it through today's code.
 type fill func(t *testing.T, old apitest.Client, databaseURL string) (check func(today apitest.Client))
 
-var fills = []fill{fillStates, fillSharedBodies, fillDedupKeys, fillOutbox, fillChannel, fillLimits, fillUsers}
+var fills = []fill{fillStates, fillSharedBodies, fillLargeHeaders, fillDedupKeys, fillOutbox, fillChannel, fillLimits, fillUsers}
 
 type obj = apitest.JSON
 
@@ -52,7 +52,7 @@ func fillStates(_ *testing.T, old apitest.Client, _ string) func(apitest.Client)
 		today.Post("queues/jobs/extend", obj{"delivery_tags": apitest.Tags(toReject), "lease_ms": 60000}).Want(200)
 		today.Post("queues/jobs/reject", obj{"delivery_tags": apitest.Tags(toReject)}).Has(`{"rejected":1}`)
 		today.Send("jobs", "after")
-		wantPayloads(today, "jobs", obj{"id": 9007199254740993}, "returned", "to reject", "first", "second", "after")
+		wantPayloads(today, "jobs", obj{"id": 9007199254740993}, "to reject", "returned", "first", "second", "after")
 		today.Post("queues/jobs/redrive", nil).Has(`{"moved":1}`)
 		wantPayloads(today, "jobs", "parked")
 		today.Post("queues/jobs/purge", nil).Has(`{"purged":1}`)
@@ -77,6 +77,30 @@ func fillSharedBodies(_ *testing.T, old apitest.Client, _ string) func(apitest.C
 		today.Publish("news", `{"routing_key":"news.small","payload":"small"}`).Has(`{"queue_count":3}`)
 		wantPayloads(today, "left", large, "small")
 		wantPayloads(today, "right", large, "small")
+	}
+}
+
+func fillLargeHeaders(_ *testing.T, old apitest.Client, _ string) func(apitest.Client) {
+	headers := obj{"large": strings.Repeat("large ", 10_000), "CC": []string{"nowhere"}}
+	old.DeclareQueue("heavy-dead", nil)
+	old.DeclareQueue("heavy", `{"lease_ms":3600000,"dead_letter_exchange":"amq.default","dead_letter_routing_key":"heavy-dead"}`)
+	for payload := range 3 {
+		old.Publish("amq.default", obj{"routing_key": "heavy", "payload": payload, "headers": headers})
+	}
+	held := old.Take("heavy")
+	return func(today apitest.Client) {
+		reject := func(tag string, requeue bool) {
+			today.Post("queues/heavy/reject", obj{"delivery_tags": []string{tag}, "requeue": requeue}).Has(`{"rejected":1}`)
+		}
+		reject(held.DeliveryTag, false)
+		for _, requeue := range []bool{true, false} {
+			got := today.Post("queues/heavy/get", nil).Has(obj{"deliveries": []obj{{"payload": 1, "headers": headers}}})
+			reject(got.Text("deliveries.0.delivery_tag"), requeue)
+		}
+		stripped := obj{"headers": obj{"large": headers["large"], "CC": nil}}
+		today.Await("queues/heavy-dead/messages", obj{"items": []obj{stripped, stripped}})
+		today.Post("queues/heavy-dead/purge", nil).Has(`{"purged":2}`)
+		today.Post("queues/heavy/purge", nil).Has(`{"purged":1}`)
 	}
 }
 
