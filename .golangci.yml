@@ -54,7 +54,7 @@ linters:
             - {pkg: github.com/jackc/pgx, desc: only storage talks to PostgreSQL}
             - {pkg: database/sql, desc: only storage talks to PostgreSQL}
         pure:
-          files: ["${base-path}/server/internal/routing/**", "${base-path}/server/internal/batch/**", "!$test"]
+          files: ["${base-path}/server/internal/routing/**", "${base-path}/storage/batch/**", "!$test"]
           list-mode: lax
           allow: [github.com/warrenmq/warren/storage/model]
           deny:

@@ -6,8 +6,9 @@ import (
 	"errors"
 
 	"github.com/warrenmq/warren/server/internal/auth"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/access"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
 )
 
 // ensureAdministrator gives the user admin a password while no administrator has one. Of nodes that start
@@ -16,7 +17,7 @@ func (n *Node) ensureAdministrator(ctx context.Context) (madeUp string, err erro
 	if err := n.removeGuestPassword(ctx); err != nil {
 		return "", err
 	}
-	if lockedOut, err := n.store.IsLockedOut(ctx); err != nil || !lockedOut {
+	if lockedOut, err := n.users.IsLockedOut(ctx); err != nil || !lockedOut {
 		return "", err
 	}
 	password := n.config.AdminPassword
@@ -35,7 +36,7 @@ func (n *Node) ensureAdministrator(ctx context.Context) (madeUp string, err erro
 	if err != nil {
 		return "", err
 	}
-	if unlocked, err := n.store.Unlock(ctx, hash); err != nil || !unlocked {
+	if unlocked, err := n.users.Unlock(ctx, hash); err != nil || !unlocked {
 		return "", err
 	}
 	return madeUp, nil
@@ -43,14 +44,14 @@ func (n *Node) ensureAdministrator(ctx context.Context) (madeUp string, err erro
 
 // removeGuestPassword deals with a guest:guest that schema version 6 stored. No migration can, since SQL has no bcrypt.
 func (n *Node) removeGuestPassword(ctx context.Context) error {
-	guest, err := n.store.User(ctx, model.Guest)
+	guest, err := n.users.User(ctx, model.Guest)
 	if model.CodeOf(err) == model.NotFound {
 		return nil
 	}
 	if err != nil || !auth.CheckPassword(guest.PasswordHash, model.Guest) {
 		return err
 	}
-	removed, err := n.store.ReplacePassword(ctx, model.Guest, guest.PasswordHash, "")
+	removed, err := n.users.ReplacePassword(ctx, model.Guest, guest.PasswordHash, "")
 	if removed {
 		n.config.Logger.Warn("the user guest had RabbitMQ's well-known password, and now has none")
 	}
@@ -70,11 +71,12 @@ func ResetPassword(ctx context.Context, databaseURL, user, password string) erro
 	if err != nil {
 		return err
 	}
-	store, err := storage.Open(ctx, storage.Options{URL: databaseURL, Connections: 1})
+	db, err := pg.Open(ctx, pg.Options{URL: databaseURL, Connections: 1})
 	if err != nil {
 		return err
 	}
-	defer store.Close()
+	defer db.Close()
+	store := access.New(db)
 	if user == model.FirstAdministrator {
 		if unlocked, err := store.Unlock(ctx, hash); err != nil || unlocked {
 			return err

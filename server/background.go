@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/server/internal/upkeep"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/catalog"
 )
 
 // startBackground runs the timers. The work of each is one call, which a test can make without them.
@@ -15,22 +15,28 @@ func (n *Node) startBackground() {
 	n.stopBackground = stop
 	b := n.broker
 	n.background.Go(func() { b.Auth.Run(ctx) })
-	n.background.Go(func() { b.Gossip.Send(ctx) })
-	n.background.Go(func() { b.Gossip.Listen(ctx, b.Dispatcher) })
+	n.background.Go(func() { n.gossip.Send(ctx) })
+	n.background.Go(func() { n.gossip.Listen(ctx, b.Dispatcher) })
+	n.background.Go(func() { upkeep.New(n.engine.NewSurveyor(), upkeep.Chores(b), n.reporter(ctx, "upkeep")).Run(ctx) })
 
-	n.repeat(ctx, "upkeep", upkeep.New(n.store, b).Pass)
+	n.repeat(ctx, "releasing unsent messages", func(context.Context) (time.Duration, error) {
+		return 100 * time.Millisecond, n.engine.ReleaseDoubtful()
+	})
+	n.repeat(ctx, "forgetting deleted vhosts", func(ctx context.Context) (time.Duration, error) {
+		return 5 * time.Second, b.Topology.Routes.Prune(ctx)
+	})
 	n.repeat(ctx, "polling", func(ctx context.Context) (time.Duration, error) {
 		b.Dispatcher.Poll(ctx)
-		if b.Gossip.Hears() {
+		if n.gossip.Hears() {
 			return time.Second, nil
 		}
 		return 100 * time.Millisecond, nil
 	})
 	n.repeat(ctx, "renewing consumers", func(ctx context.Context) (time.Duration, error) {
-		return storage.ConsumerTimeout / 6, b.RenewConsumers(ctx)
+		return catalog.ConsumerTimeout / 6, b.RenewConsumers(ctx)
 	})
 	n.repeat(ctx, "watching for frozen nodes", func(ctx context.Context) (time.Duration, error) {
-		ended, err := n.store.EndFrozenSessions(ctx)
+		ended, err := n.db.EndFrozenSessions(ctx)
 		if ended > 0 {
 			n.config.Logger.Warn("ended database sessions of a node that seems frozen", "sessions", ended)
 		}
@@ -40,26 +46,38 @@ func (n *Node) startBackground() {
 		return time.Second, nil
 	})
 	n.repeat(ctx, "housekeeping", func(ctx context.Context) (time.Duration, error) {
-		return time.Minute, errors.Join(n.store.TrimRoutingLog(ctx), n.store.ShrinkIndexes(ctx))
+		return time.Minute, errors.Join(b.Catalog.TrimRoutingLog(ctx), n.db.ShrinkIndexes(ctx))
 	})
 }
 
-// repeat runs passes until the context ends, waiting between them as each says. It logs when they start and stop failing.
+// repeat runs passes until the context ends, waiting between them as each says.
 func (n *Node) repeat(ctx context.Context, task string, pass func(context.Context) (time.Duration, error)) {
 	n.background.Go(func() {
-		for failing := false; ctx.Err() == nil; {
+		for report := n.reporter(ctx, task); ctx.Err() == nil; {
 			pause, err := pass(ctx)
-			switch {
-			case ctx.Err() != nil:
-			case err != nil && !failing:
-				n.config.Logger.Warn("background work is failing, and will be tried again", "task", task, "error", err)
-			case err == nil && failing:
-				n.config.Logger.Info("background work has recovered", "task", task)
-			}
-			failing = err != nil
+			report(err)
 			sleep(ctx, pause)
 		}
 	})
+}
+
+// reporter logs when a task starts to fail, and when it has stopped failing for a while.
+func (n *Node) reporter(ctx context.Context, task string) func(error) {
+	const calm = time.Second
+	var failedAt time.Time
+	return func(err error) {
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			if failedAt.IsZero() {
+				n.config.Logger.Warn("background work is failing, and will be tried again", "task", task, "error", err)
+			}
+			failedAt = time.Now()
+		case !failedAt.IsZero() && time.Since(failedAt) > calm:
+			n.config.Logger.Info("background work has recovered", "task", task)
+			failedAt = time.Time{}
+		}
+	}
 }
 
 func sleep(ctx context.Context, duration time.Duration) {

@@ -17,11 +17,16 @@ import (
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/server/internal/budget"
+	"github.com/warrenmq/warren/server/internal/definitions"
 	"github.com/warrenmq/warren/server/internal/dispatch"
 	"github.com/warrenmq/warren/server/internal/gossip"
 	"github.com/warrenmq/warren/server/internal/httpapi"
 	"github.com/warrenmq/warren/server/internal/metrics"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/topology"
+	"github.com/warrenmq/warren/storage/access"
+	"github.com/warrenmq/warren/storage/catalog"
+	"github.com/warrenmq/warren/storage/engine"
+	"github.com/warrenmq/warren/storage/pg"
 	"github.com/warrenmq/warren/storage/schema"
 )
 
@@ -30,7 +35,10 @@ type Node struct {
 	config        Config
 	url           string
 	adminPassword string
-	store         *storage.Store
+	db            *pg.DB
+	users         *access.Store
+	engine        *engine.Engine
+	gossip        *gossip.Link
 	broker        *broker.Broker
 	http          *http.Server
 	draining      atomic.Bool
@@ -55,7 +63,7 @@ func Start(ctx context.Context, config Config) (_ *Node, err error) {
 	}
 	defer func() {
 		if err != nil {
-			n.store.Close()
+			n.db.Close()
 		}
 	}()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", n.config.Listen)
@@ -63,6 +71,9 @@ func Start(ctx context.Context, config Config) (_ *Node, err error) {
 		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another address with --listen", n.config.Listen)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", n.config.Listen, err)
+	}
+	if err := n.engine.LimitPosts(ctx, n.config.MaxPayloadBytes, n.config.MaxHeadersBytes); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot set the limits for publishing from SQL: %w", err), listener.Close())
 	}
 	// Last of all that can fail, since a random password is told only once.
 	if !n.config.NoAuth {
@@ -79,12 +90,13 @@ func (n *Node) openDatabase(ctx context.Context) (err error) {
 	if _, err := schema.Migrate(ctx, cmp.Or(c.DirectDatabaseURL, c.DatabaseURL)); err != nil {
 		return err
 	}
-	if n.store, err = storage.Open(ctx, storage.Options{URL: c.DatabaseURL, DirectURL: c.DirectDatabaseURL, Connections: c.DatabaseConnections}); err != nil {
+	if n.db, err = pg.Open(ctx, pg.Options{URL: c.DatabaseURL, DirectURL: c.DirectDatabaseURL, Connections: c.DatabaseConnections}); err != nil {
 		return err
 	}
-	warnings, err := n.store.Warnings(ctx)
+	n.users, n.engine = access.New(n.db), engine.New(n.db)
+	warnings, err := n.db.Warnings(ctx)
 	if err != nil {
-		n.store.Close()
+		n.db.Close()
 	}
 	for _, warning := range warnings {
 		c.Logger.Warn(warning)
@@ -95,19 +107,25 @@ func (n *Node) openDatabase(ctx context.Context) (err error) {
 // wire builds the node's parts, starts their background work, and returns the handler.
 func (n *Node) wire() http.Handler {
 	c := n.config
-	bytes := budget.New(c.MaxBufferedBytes)
-	link := gossip.New(n.store, c.Logger)
+	bytes, store := budget.New(c.MaxBufferedBytes), catalog.New(n.db)
+	n.gossip = gossip.New(n.db, c.Logger)
 	parts := broker.Parts{
-		Store: n.store, Auth: auth.New(n.store, c.Logger), Gossip: link, Metrics: metrics.New(n.store), Log: c.Logger,
-		Dispatcher: dispatch.New(n.store, bytes, link), Waiters: budget.New(int64(c.MaxWaiters)), Streams: budget.New(int64(c.MaxStreams)),
+		Catalog: store, Engine: n.engine, Auth: auth.New(n.users, c.Logger), Metrics: metrics.New(n.db, store), Log: c.Logger,
+		Dispatcher: dispatch.New(n.engine, bytes, n.gossip), Waiters: budget.New(int64(c.MaxWaiters)), Streams: budget.New(int64(c.MaxStreams)), Bytes: bytes,
 	}
+	n.engine.Serve(parts.Dispatcher)
+	parts.Topology = topology.New(topology.Parts{
+		Catalog: store, Engine: n.engine, Auth: parts.Auth, Wake: parts.Dispatcher.Announce, ArgumentsBytes: c.MaxHeadersBytes,
+	})
+	parts.Metrics.Gauge("routing_tables", "Vhosts whose routing this node holds in memory.", parts.Topology.Routes.Count)
 	parts.Metrics.Gauge("waiting_gets", "Gets and calls that are waiting on this node.", parts.Waiters.Used)
 	parts.Metrics.Gauge("open_streams", "Subscriptions that this node holds.", parts.Streams.Used)
 	parts.Metrics.Gauge("buffered_bytes", "Bytes that this node holds for requests and responses.", bytes.Used)
 	n.broker = broker.New(parts, broker.Limits{PayloadBytes: c.MaxPayloadBytes, HeadersBytes: c.MaxHeadersBytes, Channels: c.MaxChannels})
 	n.startBackground()
 	return httpapi.New(httpapi.Options{
-		Broker: n.broker, Store: n.store, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
+		Broker: n.broker, Topology: parts.Topology, Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth}, Ready: n.db.Ping,
+		Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
 		NoAuth: c.NoAuth, Version: c.Version, RequestBytes: c.MaxRequestBytes, PayloadBytes: c.MaxPayloadBytes,
 	})
 }
@@ -158,7 +176,7 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 		}
 		n.stopBackground()
 		n.background.Wait()
-		n.store.Close()
+		n.db.Close()
 	})
 	return err
 }

@@ -88,6 +88,21 @@ var ErrChannelClosed = Errorf(ChannelClosed, "The channel is closed, has timed o
 // ErrBadCursor answers a cursor that no page gave.
 var ErrBadCursor = Invalid("cursor", "cursor is not a next_cursor of this list.")
 
+// ErrNoMemory answers a request that a node has no room to hold.
+var ErrNoMemory = Errorf(TooManyRequests, "This node holds as many bytes as it allows. Try again.")
+
+// ErrTooManyCopies answers a request that is past MaxCopies.
+var ErrTooManyCopies = Errorf(TooLarge,
+	"The request would make more than %d copies, counting each message once for each queue or CC key. Split it into smaller ones.", MaxCopies)
+
+// Interrupted reports that work done in several transactions failed after the first. It passes on any other error.
+func Interrupted(err error) error {
+	if CodeOf(err) != Unavailable {
+		return err
+	}
+	return &Error{Code: OutcomeUnknown, Cause: err, Detail: "The database went away part of the way through. Repeat the request."}
+}
+
 // LeasesLost reports tags that hold no lease.
 func LeasesLost(tags []string) *Error {
 	return &Error{

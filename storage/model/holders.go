@@ -21,9 +21,10 @@ type Channel struct {
 
 // Consumer is a subscription to a queue.
 type Consumer struct {
-	ID   int64
-	Tag  string
-	User string
+	ID      int64
+	VhostID int32
+	Tag     string
+	User    string
 	// ChannelID is 0 outside a channel.
 	ChannelID int64
 	Prefetch  int

@@ -28,15 +28,28 @@ func (l Lease) Tag() string { return string(l.AppendTag(nil)) }
 // QueueID is the id of the lease's queue.
 func (l Lease) QueueID() int64 { return int64(binary.BigEndian.Uint64(l[:])) }
 
-// Cause is why a leased message is handed back. The SQL function warren.give_back knows these, and two of its own.
-type Cause string
+// Place is where the leased message is.
+func (l Lease) Place() Place {
+	return Place{State: Unacked, QueueID: l.QueueID(), Position: int64(binary.BigEndian.Uint64(l[8:])), Secret: int64(binary.BigEndian.Uint64(l[16:]))}
+}
 
-// The causes that a client can give.
+// Cause is why a leased message is handed back.
+type Cause int
+
+// The causes.
 const (
-	Requeue Cause = "requeue"
-	Refuse  Cause = "refuse"
-	Park    Cause = "park"
-	Release Cause = "release"
+	// Requeue is a reject that asks for another try.
+	Requeue Cause = iota
+	// Refuse is a reject for good.
+	Refuse
+	// Park is a reject for good that never discards.
+	Park
+	// Release is for work that was never started, so the delivery does not count.
+	Release
+	// Lapse is for a lease whose deadline has passed.
+	Lapse
+	// Abandon is for a lease whose channel or consumer has gone.
+	Abandon
 )
 
 // Return hands back one leased message.
@@ -45,4 +58,13 @@ type Return struct {
 	Cause   Cause
 	DelayMs *int64
 	Reason  *string
+}
+
+// For makes a copy of the return for each of the leases.
+func (r Return) For(leases []Lease) []Return {
+	returns := make([]Return, len(leases))
+	for i, lease := range leases {
+		returns[i], returns[i].Lease = r, lease
+	}
+	return returns
 }

@@ -16,6 +16,8 @@ const (
 	MaxDelayMs     = 365 * 24 * 60 * 60 * 1000
 	MaxPriority    = 32
 	MaxReasonBytes = 4096
+	// MaxCopies bounds the copies that one request makes, and those that one message's dead letters make.
+	MaxCopies = 100_000
 	// MaxPayloadDepth leaves room for the answer around a payload in jq, the strictest parser that our examples use.
 	MaxPayloadDepth = 100
 	// MaxDurationMs, a hundred years, keeps every deadline within what a timestamp can hold.
@@ -64,4 +66,14 @@ func Or[T any](stated *T, otherwise T) T {
 		return otherwise
 	}
 	return *stated
+}
+
+// CheckSize refuses a field that has too many bytes.
+func CheckSize(field string, size int, limit int64) error {
+	if int64(size) <= limit {
+		return nil
+	}
+	tooLarge := Errorf(TooLarge, "%s is %d bytes long, and may be at most %d.", field, size, limit)
+	tooLarge.Field = field
+	return tooLarge
 }

@@ -18,17 +18,6 @@ const (
 	Text
 )
 
-// State is where in its queue a message is.
-type State string
-
-// The states of a message.
-const (
-	Ready   State = "ready"
-	Unacked State = "unacked"
-	Delayed State = "delayed"
-	Dead    State = "dead"
-)
-
 // Message is what a queue stores.
 type Message struct {
 	ID         string
@@ -39,8 +28,10 @@ type Message struct {
 	// Headers is a JSON object without BCC, or empty.
 	Headers []byte
 	// BCC is a JSON array of hidden routing keys, kept for dead-lettering, or empty.
-	BCC  []byte
-	Form Form
+	BCC []byte
+	// HeadersID is set once large Headers and BCC are stored apart from the message. Both are nil where only it was read.
+	HeadersID int64
+	Form      Form
 	// Body is nil where only BodyID was read.
 	Body []byte
 	// BodyID is set once a large body is stored apart from the message.
@@ -56,6 +47,8 @@ type Message struct {
 	LastError   *string
 	// Deaths is a JSON array of Death, newest first, or empty.
 	Deaths []byte
+	// Allowance is how many more copies this one may become by way of dead-letter exchanges.
+	Allowance int
 }
 
 // Properties describe a message to its consumer.
@@ -68,14 +61,27 @@ type Properties struct {
 	AppID           *string `json:"app_id,omitzero"`
 }
 
-// Death is the part of an entry in Message.Deaths that the broker acts on.
+// Reason is why a message died. The values are stored.
+type Reason string
+
+// The reasons.
+const (
+	Rejected      Reason = "rejected"
+	Expired       Reason = "expired"
+	Maxlen        Reason = "maxlen"
+	DeliveryLimit Reason = "delivery_limit"
+)
+
+// Death is an entry in Message.Deaths.
 type Death struct {
-	Queue      string `json:"queue"`
-	Reason     string `json:"reason"`
-	Exchange   string `json:"exchange"`
-	RoutingKey string `json:"routing_key"`
+	Queue      string    `json:"queue"`
+	Reason     Reason    `json:"reason"`
+	Count      int64     `json:"count"`
+	Time       time.Time `json:"time"`
+	Exchange   string    `json:"exchange"`
+	RoutingKey string    `json:"routing_key"`
 	// Redriven says that the message has been redriven since.
-	Redriven bool `json:"redriven"`
+	Redriven bool `json:"redriven,omitzero"`
 }
 
 // PropertySet decodes the message's properties.
@@ -90,16 +96,14 @@ func (m *Message) DeathList() (deaths []Death) {
 	return deaths
 }
 
-// MarkRedriven notes the redrive in every death so far. A later death of the same kind replaces its entry, and so the note.
-func (m *Message) MarkRedriven() {
-	var deaths []map[string]json.RawMessage
-	if json.Unmarshal(m.Deaths, &deaths) != nil {
-		return // it has none
-	}
-	for _, death := range deaths {
-		death["redriven"] = json.RawMessage("true")
-	}
-	m.Deaths, _ = json.Marshal(deaths) // they were just decoded
+// SetDeaths encodes the message's deaths.
+func (m *Message) SetDeaths(deaths []Death) {
+	m.Deaths, _ = json.Marshal(deaths) // plain fields cannot fail to encode
+}
+
+// IsWhole tells whether all that is stored apart from the message has been read.
+func (m *Message) IsWhole() bool {
+	return (m.BodyID == 0 || m.Body != nil) && (m.HeadersID == 0 || m.Headers != nil)
 }
 
 // Fingerprint tells payloads apart. It is stored, so the recipe must never change.
@@ -123,7 +127,7 @@ func (m *Message) SetBody(form Form, body []byte) {
 	}
 }
 
-// Weight is at least the size of the message in a response. It is stored, and SQL adds to it by the same measure.
+// Weight is at least the size of the message in a response.
 func (m *Message) Weight() int {
 	const fieldNames, escaped = 512, len(`\u0000`)
 	text := len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(Or(m.LastError, ""))
@@ -135,6 +139,8 @@ type Delivery struct {
 	Message
 	Lease Lease
 	Count int
+	// Redelivered is false only if the message has certainly not been delivered before.
+	Redelivered bool
 	// LeaseExpiresAt is zero once the delivery is acked.
 	LeaseExpiresAt time.Time
 }
@@ -148,27 +154,37 @@ func Weight(deliveries []Delivery) int64 {
 	return sum
 }
 
+// LeasesOf lists the leases of deliveries.
+func LeasesOf(deliveries []Delivery) []Lease {
+	leases := make([]Lease, len(deliveries))
+	for i := range deliveries {
+		leases[i] = deliveries[i].Lease
+	}
+	return leases
+}
+
 // Peeked is a message seen in its queue.
 type Peeked struct {
 	Message
-	State State
-	Count int
+	Place
+	Count       int
+	Redelivered bool
 	// Until is when an unacked message's lease ends, or a delayed message is due.
-	Until *time.Time
+	Until time.Time
 }
 
-// Receipt confirms one published message.
+// Receipt confirms one published message. Its JSON is stored with the key of a request.
 type Receipt struct {
-	MessageID  string
-	QueueCount int
-	Duplicate  bool
+	MessageID  string `json:"id"`
+	QueueCount int    `json:"n"`
+	Duplicate  bool   `json:"-"`
 	// ReplyQueue is that of the first call, when a call is a duplicate.
-	ReplyQueue string
+	ReplyQueue string `json:"-"`
 	// Sequence is 0 unless the channel numbers its confirms.
-	Sequence int64
+	Sequence int64 `json:"seq,omitzero"`
 }
 
 // DedupDigest identifies a dedup key within its scope. Digests are stored, so the recipe must never change.
-func DedupDigest(vhostID int32, user string, m *Message, key string) [32]byte {
-	return digest(strconv.Itoa(int(vhostID)), user, m.Exchange, m.RoutingKey, key)
+func DedupDigest(vhostID int32, user, exchange, routingKey, key string) [32]byte {
+	return digest(strconv.Itoa(int(vhostID)), user, exchange, routingKey, key)
 }

@@ -158,19 +158,28 @@ type Queue struct {
 	OldestReadyAgeMs *int64
 }
 
-// Totals count a queue's messages in each state, and those that ever entered it or were delivered.
+// Totals count a queue's messages. Each that was published is either held, or counted by how it left.
 type Totals struct {
 	Ready, Unacked, Delayed, Dead int64
-	Published, Delivered          int64
+	// Bytes is the size of the ready and delayed payloads.
+	Bytes                      int64
+	Published, Delivered       int64
+	Acked, DeadLettered, Moved int64
+	// These were discarded.
+	Rejected, Expired, Maxlen, Purged int64
 }
 
 // Held is the number of messages in any state.
 func (t Totals) Held() int64 { return t.Ready + t.Unacked + t.Delayed + t.Dead }
 
-// Add sums two queues' totals.
+// Length is the number of messages that count towards max_length.
+func (t Totals) Length() int64 { return t.Ready + t.Delayed }
+
+// Add sums two totals.
 func (t Totals) Add(u Totals) Totals {
 	return Totals{
-		t.Ready + u.Ready, t.Unacked + u.Unacked, t.Delayed + u.Delayed, t.Dead + u.Dead,
-		t.Published + u.Published, t.Delivered + u.Delivered,
+		t.Ready + u.Ready, t.Unacked + u.Unacked, t.Delayed + u.Delayed, t.Dead + u.Dead, t.Bytes + u.Bytes,
+		t.Published + u.Published, t.Delivered + u.Delivered, t.Acked + u.Acked, t.DeadLettered + u.DeadLettered, t.Moved + u.Moved,
+		t.Rejected + u.Rejected, t.Expired + u.Expired, t.Maxlen + u.Maxlen, t.Purged + u.Purged,
 	}
 }

@@ -20,11 +20,20 @@ const (
 // IsReserved tells whether only the broker may create something of this name.
 func IsReserved(name string) bool { return strings.HasPrefix(name, ReservedPrefix) }
 
+// IsReplyQueue tells whether a queue of this name takes the reply to a call.
+func IsReplyQueue(name string) bool { return strings.HasPrefix(name, ReplyQueuePrefix) }
+
 // Vhost is a broker of its own.
 type Vhost struct {
 	ID        int32
 	Name      string
 	CreatedAt time.Time
+}
+
+// VhostRef names one life of a vhost. One that is deleted and declared again has another id.
+type VhostRef struct {
+	ID   int32
+	Name string
 }
 
 // Exchange routes messages.
@@ -80,10 +89,21 @@ func digest(parts ...string) [sha256.Size]byte {
 	return sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 }
 
-// Page selects part of a list that is sorted by name.
-type Page struct {
-	Prefix string
-	// After is the last name of the page before. Empty starts the list.
-	After string
-	Limit int
+// BindingFilter selects bindings. What is nil does not narrow the list.
+type BindingFilter struct {
+	Source, Destination *string
+	ToExchange          *bool
+}
+
+// RoutingVersion names one state of a vhost's exchanges and bindings.
+type RoutingVersion struct {
+	Epoch int64
+	LogID int64
+}
+
+// Overview sums a vhost.
+type Overview struct {
+	Queues, Exchanges, Consumers, Channels int64
+	Totals                                 Totals
+	Time                                   time.Time
 }

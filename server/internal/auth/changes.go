@@ -8,10 +8,20 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// The changes in this file have acted on this node by the time they return. Callers decide who may make them.
+// The changes in this file have acted on this node by the time they return.
 
-// SetUser creates a user, or changes what is not nil.
-func (s *Service) SetUser(ctx context.Context, name string, password *string, tags *[]string) (user model.User, created bool, err error) {
+// SetUser creates a user, or changes what is not nil. Users who are no administrators may change only their own password.
+func (s *Service) SetUser(ctx context.Context, by *Principal, name string, password *string, tags *[]string) (user model.User, created bool, err error) {
+	if !by.IsAdmin() && by.Name() == name {
+		if tags != nil || password == nil {
+			return user, false, model.Errorf(model.AccessRefused, "Users may change their own password, and nothing else. Only an administrator may change tags.")
+		}
+		user, err = s.changeOwnPassword(ctx, by, *password)
+		return user, false, err
+	}
+	if err := by.needAdministratorOver(name); err != nil {
+		return user, false, err
+	}
 	var change model.UserChange
 	if tags != nil {
 		clean, err := model.CleanTags(*tags)
@@ -38,8 +48,8 @@ func (s *Service) SetUser(ctx context.Context, name string, password *string, ta
 	return s.store.SetUser(ctx, name, change)
 }
 
-// ChangeOwnPassword is for a user who has shown their old password, so that a stolen token cannot take over the account.
-func (s *Service) ChangeOwnPassword(ctx context.Context, p *Principal, password string) (model.User, error) {
+// changeOwnPassword is for a user who has shown their old password, so that a stolen token cannot take over the account.
+func (s *Service) changeOwnPassword(ctx context.Context, p *Principal, password string) (model.User, error) {
 	switch {
 	case p.UsesToken():
 		return model.User{}, model.Errorf(model.AccessRefused, "A token cannot change its user's password. Log in with the old password, or ask an administrator.")
@@ -82,13 +92,22 @@ func (s *Service) storedPassword(ctx context.Context, current, password string) 
 }
 
 // DeleteUser deletes a user with their tokens and rights.
-func (s *Service) DeleteUser(ctx context.Context, name string) error {
+func (s *Service) DeleteUser(ctx context.Context, by *Principal, name string) error {
+	if err := by.needAdministratorOver(name); err != nil {
+		return err
+	}
 	defer s.Sync(ctx)
 	return s.store.DeleteUser(ctx, name)
 }
 
 // CreateToken returns a new token and its secret, which is kept nowhere.
-func (s *Service) CreateToken(ctx context.Context, user, description string, expiresAt *time.Time) (token model.Token, secret string, err error) {
+func (s *Service) CreateToken(ctx context.Context, by *Principal, user, description string, expiresAt *time.Time) (token model.Token, secret string, err error) {
+	if err := by.needTokenOwner(user); err != nil {
+		return token, "", err
+	}
+	if by.UsesToken() && !by.IsAdmin() { // or a stolen token could outlive its revocation
+		return token, "", model.Errorf(model.AccessRefused, "A token cannot make another. Log in with the password, or ask an administrator.")
+	}
 	if err := model.CheckKey("description", description); err != nil {
 		return token, "", err
 	}
@@ -102,8 +121,8 @@ func (s *Service) CreateToken(ctx context.Context, user, description string, exp
 }
 
 // DeleteToken revokes one of a user's tokens.
-func (s *Service) DeleteToken(ctx context.Context, user, id string) error {
-	if err := model.CheckKey("id", id); err != nil {
+func (s *Service) DeleteToken(ctx context.Context, by *Principal, user, id string) error {
+	if err := cmp.Or(by.needTokenOwner(user), model.CheckKey("id", id)); err != nil {
 		return err
 	}
 	defer s.Sync(ctx)
@@ -111,8 +130,8 @@ func (s *Service) DeleteToken(ctx context.Context, user, id string) error {
 }
 
 // SetPermission grants a user rights in a vhost, or changes the stated ones.
-func (s *Service) SetPermission(ctx context.Context, vhost, user string, change model.PermissionChange) (_ model.Permission, created bool, err error) {
-	held, err := s.store.Permission(ctx, vhost, user)
+func (s *Service) SetPermission(ctx context.Context, by *Principal, vhost, user string, change model.PermissionChange) (_ model.Permission, created bool, err error) {
+	held, err := s.Permission(ctx, by, vhost, user)
 	if err != nil && model.CodeOf(err) != model.NotFound {
 		return model.Permission{}, false, err
 	}
@@ -135,7 +154,10 @@ func (s *Service) SetPermission(ctx context.Context, vhost, user string, change 
 }
 
 // DeletePermission ends a user's access to a vhost.
-func (s *Service) DeletePermission(ctx context.Context, vhost, user string) error {
+func (s *Service) DeletePermission(ctx context.Context, by *Principal, vhost, user string) error {
+	if err := by.needGrantor(vhost, user); err != nil {
+		return err
+	}
 	defer s.Sync(ctx)
 	return s.store.DeletePermission(ctx, vhost, user)
 }

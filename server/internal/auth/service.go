@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/access"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -23,7 +23,7 @@ var errUnconfirmed = model.Errorf(model.Unavailable, "Credentials cannot be chec
 
 // Service authenticates requests from a copy of the users, tokens and permissions that it keeps in memory.
 type Service struct {
-	store *storage.Store
+	store *access.Store
 	log   *slog.Logger
 
 	directory  atomic.Pointer[directory]
@@ -37,7 +37,7 @@ type Service struct {
 }
 
 // New returns a Service. Watch works only while Run runs.
-func New(store *storage.Store, log *slog.Logger) *Service {
+func New(store *access.Store, log *slog.Logger) *Service {
 	s := &Service{store: store, log: log, refreshing: make(slots, 1), passwords: newPasswords()}
 	s.directory.Store(&directory{})
 	s.watchers.all = map[*watcher]struct{}{}
@@ -97,7 +97,7 @@ func (s *Service) refresh(ctx context.Context) (*directory, error) {
 	}
 
 	askedAt := time.Now()
-	access, err := s.store.AccessSince(ctx, known.version)
+	current, err := s.store.AccessSince(ctx, known.version)
 	if err != nil {
 		if !errors.Is(err, context.Canceled) && s.failedRefreshes.due() {
 			s.log.Warn("cannot read users and permissions", "error", err)
@@ -105,10 +105,10 @@ func (s *Service) refresh(ctx context.Context) (*directory, error) {
 		return nil, errUnconfirmed
 	}
 	next := *known
-	if access.Version != known.version {
-		next = newDirectory(access)
+	if current.Version != known.version {
+		next = newDirectory(current)
 	}
-	next.askedAt, next.databaseTime = askedAt, access.Now
+	next.askedAt, next.databaseTime = askedAt, current.Now
 	s.directory.Store(&next)
 	if next.version != known.version {
 		s.reviewWatchers()

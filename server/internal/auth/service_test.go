@@ -7,15 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/access"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
 	"github.com/warrenmq/warren/storage/storagetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(storagetest.Main(m)) }
 
 // serve returns a Service that knows one user, who may read the queues that begin with "jobs".
-func serve(t testing.TB) (s *Service, byPassword, byToken Login) {
+func serve(t testing.TB) (s *Service, byPassword, byToken Login, db *pg.DB) {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -23,9 +24,10 @@ func serve(t testing.TB) (s *Service, byPassword, byToken Login) {
 			t.Fatal(err)
 		}
 	}
-	store, err := storage.Open(t.Context(), storage.Options{URL: storagetest.URL(t)})
+	db, err := pg.Open(t.Context(), pg.Options{URL: storagetest.URL(t)})
 	must(err)
-	t.Cleanup(store.Close)
+	t.Cleanup(db.Close)
+	store := access.New(db)
 	_, _, err = store.SetUser(t.Context(), "worker", model.UserChange{PasswordHash: new(quickHash(t, "p"))})
 	must(err)
 	_, _, err = store.SetPermission(t.Context(), "default", "worker", model.PermissionChange{Read: new(`^jobs(\..*)?$`)})
@@ -33,7 +35,7 @@ func serve(t testing.TB) (s *Service, byPassword, byToken Login) {
 	id, secret, digest := newToken()
 	_, err = store.CreateToken(t.Context(), model.Token{User: "worker", ID: id, Digest: digest})
 	must(err)
-	return New(store, slog.New(slog.DiscardHandler)), Login{User: "worker", Password: "p"}, Login{Token: secret}
+	return New(store, slog.New(slog.DiscardHandler)), Login{User: "worker", Password: "p"}, Login{Token: secret}, db
 }
 
 func readsJobs(p *Principal) bool { return p.Allows("default", Read, "jobs") }
@@ -55,9 +57,9 @@ func setAge(s *Service, age time.Duration) {
 
 func TestAKnownLoginNeedsNoDatabaseUntilItsCopyIsOld(t *testing.T) {
 	t.Parallel()
-	s, byPassword, byToken := serve(t)
+	s, byPassword, byToken, db := serve(t)
 	logIn(t, s, byPassword)
-	s.store.Close()
+	db.Close()
 
 	setAge(s, -time.Hour)
 	logIn(t, s, byPassword)
@@ -81,7 +83,7 @@ func TestAKnownLoginNeedsNoDatabaseUntilItsCopyIsOld(t *testing.T) {
 
 func TestWatchSeesAWithdrawalThatCameFirst(t *testing.T) {
 	t.Parallel()
-	s, _, byToken := serve(t)
+	s, _, byToken, _ := serve(t)
 	p := logIn(t, s, byToken)
 	_, stop := s.Watch(t.Context(), p, readsJobs)
 	if stop(); !s.watchers.empty() {
@@ -100,7 +102,7 @@ func TestWatchSeesAWithdrawalThatCameFirst(t *testing.T) {
 }
 
 func BenchmarkAuthenticateAndAuthorize(b *testing.B) {
-	s, byPassword, byToken := serve(b)
+	s, byPassword, byToken, _ := serve(b)
 	for name, login := range map[string]Login{"password": byPassword, "token": byToken} {
 		logIn(b, s, login)
 		b.Run(name, func(b *testing.B) {
@@ -113,7 +115,7 @@ func BenchmarkAuthenticateAndAuthorize(b *testing.B) {
 }
 
 func BenchmarkReview10000Watchers(b *testing.B) {
-	s, _, byToken := serve(b)
+	s, _, byToken, _ := serve(b)
 	for range 10_000 {
 		_, stop := s.Watch(b.Context(), logIn(b, s, byToken), readsJobs)
 		b.Cleanup(stop)

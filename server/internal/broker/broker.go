@@ -1,33 +1,36 @@
-// Package broker holds the operations and their rules. It knows neither HTTP nor SQL.
+// Package broker publishes, gets, settles and subscribes. It checks the request and the user's rights, routes, and
+// submits a command to the engine. It knows neither HTTP nor SQL.
 package broker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/warrenmq/warren/server/internal/auth"
-	"github.com/warrenmq/warren/server/internal/batch"
 	"github.com/warrenmq/warren/server/internal/budget"
 	"github.com/warrenmq/warren/server/internal/dispatch"
-	"github.com/warrenmq/warren/server/internal/gossip"
 	"github.com/warrenmq/warren/server/internal/metrics"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/topology"
+	"github.com/warrenmq/warren/storage/batch"
+	"github.com/warrenmq/warren/storage/catalog"
+	"github.com/warrenmq/warren/storage/engine"
 	"github.com/warrenmq/warren/storage/model"
 )
 
 // Parts are what a broker works with.
 type Parts struct {
-	Store   *storage.Store
-	Auth    *auth.Service
-	Gossip  *gossip.Link
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
-	// Dispatcher and Gossip are run by the caller.
+	Catalog    *catalog.Store
+	Engine     *engine.Engine
+	Topology   *topology.Service
+	Auth       *auth.Service
 	Dispatcher *dispatch.Dispatcher
-	// Waiters and Streams bound the gets that wait and the open subscriptions.
-	Waiters, Streams *budget.Pool
+	Metrics    *metrics.Metrics
+	Log        *slog.Logger
+	// Waiters and Streams bound the gets that wait and the open subscriptions, and Bytes the memory that routing takes.
+	Waiters, Streams, Bytes *budget.Pool
 }
 
 // Limits are those that flags can change.
@@ -36,44 +39,24 @@ type Limits struct {
 	Channels                   int
 }
 
-// Broker is one node's view of the broker. It holds only caches, and is safe for concurrent use.
+// Broker is one node's view of the broker. It is safe for concurrent use.
 type Broker struct {
 	Parts
 	limits   Limits
-	routes   routes
-	refs     refs
 	live     liveConsumers
 	draining atomic.Bool
 
-	writes   batch.Merger[writeKey, *storage.Write, storage.Outcome]
-	lookUps  batch.Merger[string, string, model.QueueRef]
-	acks     batch.Merger[int32, []model.Lease, storage.Lost]
-	returns  batch.Merger[int32, []model.Return, storage.Lost]
-	renewals batch.Merger[string, storage.ChannelUse, *model.Channel]
-	endings  batch.Merger[bool, int64, struct{}]
+	renewals batch.Merger[string, catalog.ChannelUse, *model.Channel]
+	endings  batch.Merger[model.VhostRef, int64, struct{}]
 }
 
 // New returns a broker.
 func New(parts Parts, limits Limits) *Broker {
 	b := &Broker{Parts: parts, limits: limits}
-	b.routes.init(parts.Store)
 	b.live.renewedAt = map[int64]time.Time{}
-
-	b.writes.Flush, b.writes.Size, b.writes.Limit, b.writes.Parallel = b.flushWrites, writeSize, flushBytes, 2
-	b.acks.Flush, b.acks.Size, b.acks.Limit, b.acks.Parallel = b.flushAcks, length, model.MaxBatch, 2
-	b.returns.Flush, b.returns.Size, b.returns.Limit = b.flushReturns, length, model.MaxBatch
-	b.lookUps.Flush, b.lookUps.Limit = b.flushLookUps, model.MaxBatch
 	b.renewals.Flush, b.renewals.Limit = b.flushRenewals, model.MaxBatch
 	b.endings.Flush, b.endings.Limit = b.flushEndings, 100
 	return b
-}
-
-func length[T any](list []T) int { return len(list) }
-
-// Wake has the waiters of these queues, channels and consumers look again, on every node.
-func (b *Broker) Wake(ids storage.Wakes) {
-	b.Dispatcher.Wake(ids)
-	b.Gossip.Wake(ids)
 }
 
 // Drain ends every wait and stream, and refuses new streams.
@@ -84,3 +67,36 @@ func (b *Broker) Drain() {
 
 // detached is for clearing up after a caller, who may have gone.
 func detached(ctx context.Context) context.Context { return context.WithoutCancel(ctx) }
+
+// reading runs work on a queue that the user may read. It trusts the cache, and runs the work again if a
+// failure turns out to come from the queue having been deleted and declared anew.
+func (b *Broker) reading(s auth.Scope, name string, work func(model.QueueRef) error) error {
+	if err := s.NeedRead(name); err != nil {
+		return err
+	}
+	try := func(ref model.QueueRef) error {
+		if err := s.NeedUse(ref); err != nil {
+			return err
+		}
+		return work(ref)
+	}
+	var err error
+	cached, ok := b.Topology.Cached(s, name)
+	if ok {
+		err = try(cached)
+		if code := model.CodeOf(err); code != model.LeaseLost && code != model.ResourceLocked && !errors.Is(err, dispatch.ErrQueueGone) {
+			return err
+		}
+	}
+	current, lookUpErr := b.Topology.LookUp(s, name)
+	switch {
+	case lookUpErr != nil && (model.CodeOf(lookUpErr) == model.NotFound || model.CodeOf(err) != model.LeaseLost):
+		return lookUpErr
+	case lookUpErr == nil && current.ID != cached.ID:
+		err = try(current)
+	}
+	if errors.Is(err, dispatch.ErrQueueGone) {
+		return model.Missing("queue", name)
+	}
+	return err
+}

@@ -25,8 +25,8 @@ type Called struct {
 }
 
 // Call publishes a request with a reply queue of its own, and waits for the reply.
-func (b *Broker) Call(ctx context.Context, s Scope, draft Draft, waitMs *int64) (called Called, err error) {
-	if err := cmp.Or(s.need(auth.Write, "exchange", draft.Exchange), checkWait(waitMs)); err != nil {
+func (b *Broker) Call(ctx context.Context, s auth.Scope, draft Draft, waitMs *int64) (called Called, err error) {
+	if err := cmp.Or(s.Need(auth.Write, "exchange", draft.Exchange), checkWait(waitMs)); err != nil {
 		return called, err
 	}
 	if draft.ReplyTo != nil {
@@ -44,7 +44,7 @@ func (b *Broker) Call(ctx context.Context, s Scope, draft Draft, waitMs *int64) 
 		return called, err
 	}
 	called = Called{ReplyQueue: ref.Name, MessageID: receipt.MessageID, CorrelationID: model.Or(draft.CorrelationID, receipt.MessageID)}
-	replies, err := b.take(ctx, s, ref, dispatch.Demand{Max: 1}, deadline)
+	replies, err := b.take(ctx, s, ref, dispatch.Demand{Max: 1}, deadline, nil)
 	switch {
 	case len(replies) > 0:
 		called.Reply = &replies[0]
@@ -66,21 +66,21 @@ func (b *Broker) Call(ctx context.Context, s Scope, draft Draft, waitMs *int64) 
 var errAnswered = model.Errorf(model.Conflict, "The call's reply queue is gone: an earlier call with this dedup key took the reply, or it expired or was deleted.")
 
 // request publishes a call, and returns its reply queue, or that of the first call if it is a duplicate.
-func (b *Broker) request(ctx context.Context, s Scope, draft Draft) (ref model.QueueRef, receipt model.Receipt, err error) {
+func (b *Broker) request(ctx context.Context, s auth.Scope, draft Draft) (ref model.QueueRef, receipt model.Receipt, err error) {
 	name := model.ReplyQueuePrefix + rand.Text()
 	draft.MessageID = new(cmp.Or(model.Or(draft.MessageID, ""), uuid.NewString()))
 	draft.ReplyTo, draft.CorrelationID, draft.Mandatory = &name, cmp.Or(draft.CorrelationID, draft.MessageID), new(true)
-	write, labels, err := b.prepare(s.User.Name(), []Draft{draft}, "")
+	p, err := b.prepare(s.User.Name(), []Draft{draft}, "")
 	if err != nil {
 		return ref, receipt, err
 	}
-	if dedup := write.Entries[0].Dedup; dedup != nil {
+	if dedup := p.Entries[0].Dedup; dedup != nil {
 		dedup.ReplyQueue = name
 	}
-	if ref, err = b.Store.CreateReplyQueue(ctx, s.Vhost, name, s.User.Name(), replyQueueMs); err != nil {
+	if ref, err = b.Catalog.CreateReplyQueue(ctx, s.Vhost, name, s.User.Name(), replyQueueMs); err != nil {
 		return ref, receipt, err
 	}
-	receipts, err := b.commit(s, write, labels)
+	receipts, err := b.commit(s, p)
 	if err == nil && !receipts[0].Duplicate {
 		return ref, receipts[0], nil
 	}
@@ -90,14 +90,14 @@ func (b *Broker) request(ctx context.Context, s Scope, draft Draft) (ref model.Q
 	if err != nil {
 		return ref, receipt, err
 	}
-	if ref, err = b.lookUp(s, receipts[0].ReplyQueue); model.CodeOf(err) == model.NotFound {
+	if ref, err = b.Topology.LookUp(s, receipts[0].ReplyQueue); model.CodeOf(err) == model.NotFound {
 		err = errAnswered
 	}
 	return ref, receipts[0], err
 }
 
 func (b *Broker) dropReplyQueue(ctx context.Context, ref model.QueueRef) {
-	if err := b.Store.DeleteReplyQueue(detached(ctx), ref.ID); err != nil {
+	if err := b.Catalog.DeleteReplyQueue(detached(ctx), ref.ID); err != nil {
 		b.Log.Warn("cannot delete a reply queue, so it will expire", "error", err)
 	}
 	b.Dispatcher.Wake([]int64{ref.ID})

@@ -8,76 +8,92 @@ import (
 	"math"
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
 )
 
 var errNotOwnChannel = model.Errorf(model.AccessRefused, "The channel belongs to another user.")
 
 // OpenChannel opens a channel for the user.
-func (b *Broker) OpenChannel(ctx context.Context, s Scope, prefetch *int, confirm bool, timeoutMs *int64) (model.Channel, error) {
-	err := cmp.Or(s.needEntry(), model.CheckRange("prefetch", prefetch, 1, math.MaxInt32), model.CheckRange("timeout_ms", timeoutMs, 1000, model.MaxDelayMs))
+func (b *Broker) OpenChannel(ctx context.Context, s auth.Scope, prefetch *int, confirm bool, timeoutMs *int64) (model.Channel, error) {
+	err := cmp.Or(s.NeedEntry(), model.CheckRange("prefetch", prefetch, 1, math.MaxInt32), model.CheckRange("timeout_ms", timeoutMs, 1000, model.MaxDelayMs))
 	if err != nil {
 		return model.Channel{}, err
 	}
-	return b.Store.OpenChannel(ctx, s.Vhost, model.Channel{
+	return b.Catalog.OpenChannel(ctx, s.Vhost, model.Channel{
 		Token: rand.Text(), User: s.User.Name(), Prefetch: model.Or(prefetch, 0), Confirm: confirm, TimeoutMs: model.Or(timeoutMs, 60_000),
 	}, b.limits.Channels)
 }
 
 // Channel shows a channel to its owner or an administrator, and does not renew it.
-func (b *Broker) Channel(ctx context.Context, s Scope, token string) (model.Channel, error) {
+func (b *Broker) Channel(ctx context.Context, s auth.Scope, token string) (model.Channel, error) {
 	if model.CheckKey("id", token) != nil {
 		return model.Channel{}, model.ErrChannelClosed
 	}
-	channel, err := b.Store.Channel(ctx, s.Vhost, token)
-	if err == nil && !s.owns(channel.User) {
+	channel, err := b.Catalog.Channel(ctx, s.Vhost, token)
+	if err == nil && !s.Owns(channel.User) {
 		err = errNotOwnChannel
 	}
 	return channel, err
 }
 
 // Channels lists the user's channels, or all for an administrator.
-func (b *Broker) Channels(ctx context.Context, s Scope, page model.Page) (Listing[model.Channel], error) {
-	return list(page, func(page model.Page) ([]model.Channel, error) { return b.Store.Channels(ctx, s.Vhost, page) },
-		func(c model.Channel) string { return c.Token }, func(c model.Channel) bool { return s.owns(c.User) })
+func (b *Broker) Channels(ctx context.Context, s auth.Scope, page model.Page) (model.Listing[model.Channel], error) {
+	return model.List(page, func(page model.Page) ([]model.Channel, error) { return b.Catalog.Channels(ctx, s.Vhost, page) },
+		func(c model.Channel) string { return c.Token }, func(c model.Channel) bool { return s.Owns(c.User) })
 }
 
-// Recover requeues the unacked deliveries of the scope's channel.
-func (b *Broker) Recover(ctx context.Context, s Scope) (int64, error) {
-	requeued, wakes, err := b.Store.RecoverChannel(ctx, s.channelID())
-	b.Wake(wakes)
+// Recover requeues the unacked deliveries of the scope's channel and of its consumers. It stops at the number that they
+// had when it began, since the consumers may be given the same messages again.
+func (b *Broker) Recover(ctx context.Context, s auth.Scope) (requeued int64, err error) {
+	channel, err := b.Catalog.Channel(ctx, s.Vhost, s.Channel.Token)
+	if err != nil {
+		return 0, err
+	}
+	holders, err := b.Catalog.WithConsumers(ctx, []int64{channel.ID})
+	for more := true; more && err == nil && requeued < channel.Unacked; {
+		var part int
+		part, more, err = b.Engine.Abandon(detached(ctx), s.Ref(channel.VhostID), holders)
+		requeued += int64(part)
+	}
+	if requeued > 0 {
+		err = model.Interrupted(err)
+	}
 	return requeued, err
 }
 
 // CloseChannel closes a channel, if it is open.
-func (b *Broker) CloseChannel(ctx context.Context, s Scope, token string) error {
+func (b *Broker) CloseChannel(ctx context.Context, s auth.Scope, token string) error {
 	channel, err := b.Channel(ctx, s, token)
 	if errors.Is(err, model.ErrChannelClosed) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	wakes, err := b.Store.CloseChannel(ctx, channel.ID)
-	if err == nil {
-		b.removeOrphans(ctx)
-		b.Wake(wakes)
+	if err = b.end(ctx, s.Ref(channel.VhostID), []int64{channel.ID}); err == nil {
+		b.removeOrphans(ctx, channel.VhostID)
 	}
 	return err
 }
 
-// removeOrphans deletes now the queues that upkeep would delete in a moment, so that the caller finds them gone.
-func (b *Broker) removeOrphans(ctx context.Context) {
-	if wakes, err := b.Store.Sweep(detached(ctx), storage.UnusedQueues, time.Time{}); err == nil {
-		b.Wake(wakes)
+// Join puts a scope on the channel that a token names, and renews the channel. An empty token leaves it as it is.
+func (b *Broker) Join(s auth.Scope, token string) (_ auth.Scope, err error) {
+	if token == "" {
+		return s, nil
 	}
+	if err = s.NeedEntry(); err == nil {
+		s.Channel, err = b.renew(s, token)
+	}
+	return s, err
 }
 
-func (b *Broker) renew(s Scope, token string) (*model.Channel, error) {
+func (b *Broker) renew(s auth.Scope, token string) (*model.Channel, error) {
 	if model.CheckKey("id", token) != nil {
 		return nil, model.ErrChannelClosed
 	}
-	channel, err := b.renewals.Do(s.Vhost, storage.ChannelUse{Token: token, User: s.User.Name()})
+	channel, err := b.renewals.Do(s.Vhost, catalog.ChannelUse{Token: token, User: s.User.Name()})
 	switch {
 	case err != nil:
 		return nil, err
@@ -89,8 +105,8 @@ func (b *Broker) renew(s Scope, token string) (*model.Channel, error) {
 	return channel, nil
 }
 
-func (b *Broker) flushRenewals(vhost string, uses []storage.ChannelUse) ([]*model.Channel, error) {
-	open, err := b.Store.RenewChannels(context.Background(), vhost, uses)
+func (b *Broker) flushRenewals(vhost string, uses []catalog.ChannelUse) ([]*model.Channel, error) {
+	open, err := b.Catalog.RenewChannels(pg.ForTenant(context.Background(), vhost), vhost, uses)
 	channels := make([]*model.Channel, len(uses))
 	for i, use := range uses {
 		if channel, ok := open[use.Token]; ok {
@@ -101,7 +117,7 @@ func (b *Broker) flushRenewals(vhost string, uses []storage.ChannelUse) ([]*mode
 }
 
 // keepAlive renews the scope's channel until stop is called, and cancels the context if it finds it closed.
-func (b *Broker) keepAlive(ctx context.Context, s Scope) (_ context.Context, stop func()) {
+func (b *Broker) keepAlive(ctx context.Context, s auth.Scope) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	started := time.Now()
 	go func() {

@@ -7,42 +7,36 @@ import (
 	"sync"
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
 )
 
 // Consumers lists the user's consumers, or all for an administrator: those of one queue, or of any for nil.
-func (b *Broker) Consumers(ctx context.Context, s Scope, queue *string, page model.Page) (Listing[model.Consumer], error) {
+func (b *Broker) Consumers(ctx context.Context, s auth.Scope, queue *string, page model.Page) (model.Listing[model.Consumer], error) {
 	if err := checkText("queue", queue); err != nil {
-		return Listing[model.Consumer]{}, err
+		return model.Listing[model.Consumer]{}, err
 	}
-	return list(page, func(page model.Page) ([]model.Consumer, error) { return b.Store.Consumers(ctx, s.Vhost, queue, page) },
-		func(c model.Consumer) string { return c.Tag }, func(c model.Consumer) bool { return s.owns(c.User) })
+	return model.List(page, func(page model.Page) ([]model.Consumer, error) { return b.Catalog.Consumers(ctx, s.Vhost, queue, page) },
+		func(c model.Consumer) string { return c.Tag }, func(c model.Consumer) bool { return s.Owns(c.User) })
 }
 
 // Unsubscribe ends a consumer, whichever node holds its stream. Without requeue its leases stay good.
-func (b *Broker) Unsubscribe(ctx context.Context, s Scope, tag string, requeue bool) error {
+func (b *Broker) Unsubscribe(ctx context.Context, s auth.Scope, tag string, requeue bool) error {
 	if err := model.CheckKey("tag", tag); err != nil {
 		return err
 	}
-	consumer, found, err := b.Store.Consumer(ctx, s.Vhost, tag)
+	consumer, found, err := b.Catalog.Consumer(ctx, s.Vhost, tag)
 	if err != nil || !found {
 		return err
 	}
-	if !s.owns(consumer.User) {
+	if !s.Owns(consumer.User) {
 		return model.Errorf(model.AccessRefused, "The consumer belongs to another user.")
 	}
-	if _, err := b.endings.Do(!requeue, consumer.ID); err != nil {
-		return err
+	if err = b.endConsumer(ctx, s.Ref(consumer.VhostID), consumer, requeue); err == nil {
+		b.removeOrphans(ctx, consumer.VhostID)
 	}
-	b.removeOrphans(ctx)
-	return nil
-}
-
-func (b *Broker) flushEndings(keepLeases bool, ids []int64) ([]struct{}, error) {
-	wakes, err := b.Store.EndConsumers(context.Background(), ids, keepLeases)
-	b.Wake(wakes)
-	return make([]struct{}, len(ids)), err
+	return err
 }
 
 // liveConsumers are those whose streams this node holds.
@@ -67,7 +61,7 @@ func (l *liveConsumers) remove(id int64) {
 func (l *liveConsumers) neglected(id int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.renewedAt[id]) >= storage.ConsumerTimeout
+	return time.Since(l.renewedAt[id]) >= catalog.ConsumerTimeout
 }
 
 // RenewConsumers keeps this node's consumers alive, and has the streams of those that have ended find out.
@@ -79,7 +73,7 @@ func (b *Broker) RenewConsumers(ctx context.Context) error {
 		return nil
 	}
 	started := time.Now()
-	ended, err := b.Store.RenewConsumers(ctx, ids)
+	ended, err := b.Catalog.RenewConsumers(ctx, ids)
 	if err != nil {
 		return err
 	}

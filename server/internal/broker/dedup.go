@@ -1,10 +1,14 @@
 package broker
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"regexp"
+	"slices"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 const defaultDedupWindowMs = 24 * 60 * 60 * 1000
@@ -15,23 +19,114 @@ var (
 	escape       = regexp.MustCompile(`\\(.)`)
 )
 
-// dedup returns what makes a repeat of the draft a duplicate, or nil if it has no key.
-func (d *Draft) dedup(message *model.Message) (*storage.Dedup, error) {
+// statedKey is a dedup key whose digests have yet to be made, since they take the vhost's id.
+type statedKey struct {
+	*rules.Dedup
+	exchange, routingKey string
+	// forms are the key and, if its header had quotes, that too. Schema version 6 stored keys with their quotes.
+	forms []string
+}
+
+func (k statedKey) scope(vhostID int32, user string) {
+	k.Digests = k.Digests[:0]
+	for _, form := range k.forms {
+		k.Digests = append(k.Digests, model.DedupDigest(vhostID, user, k.exchange, k.routingKey, form))
+	}
+}
+
+// formsOf reads an Idempotency-Key header.
+func formsOf(header string) []string {
+	if quotedString.MatchString(header) {
+		return []string{escape.ReplaceAllString(header[1:len(header)-1], "$1"), header}
+	}
+	return []string{header}
+}
+
+func checkDedupKey(field, key string) error {
+	if key == "" {
+		return model.Invalid(field, "%s must not be empty.", field)
+	}
+	return model.CheckKey(field, key)
+}
+
+func checkWindow(windowMs *int64) error {
+	return model.CheckRange("dedup_window_ms", windowMs, 1, model.MaxDurationMs)
+}
+
+// dedup returns what makes a repeat of the draft a duplicate. Its Dedup is nil if it has no key.
+func (d *Draft) dedup(message *model.Message) (key statedKey, err error) {
 	if d.DedupKey == nil && d.IdempotencyKey == nil {
-		return nil, nil
+		return key, nil
 	}
-	dedup := &storage.Dedup{Key: model.Or(d.DedupKey, ""), WindowMs: model.Or(d.DedupWindowMs, defaultDedupWindowMs)}
-	if header := d.IdempotencyKey; header != nil {
-		dedup.Key, dedup.Fingerprint = *header, message.Fingerprint()
-		if quotedString.MatchString(*header) {
-			dedup.Key, dedup.QuotedKey = escape.ReplaceAllString((*header)[1:len(*header)-1], "$1"), *header
-		}
-		if d.DedupKey != nil && *d.DedupKey != dedup.Key && *d.DedupKey != *header {
-			return nil, model.Invalid("dedup_key", "dedup_key and the Idempotency-Key header differ. Send one of them.")
+	key = statedKey{&rules.Dedup{WindowMs: model.Or(d.DedupWindowMs, defaultDedupWindowMs)}, d.Exchange, d.RoutingKey, []string{model.Or(d.DedupKey, "")}}
+	if d.IdempotencyKey != nil {
+		key.forms, key.Fingerprint = formsOf(*d.IdempotencyKey), message.Fingerprint()
+		if d.DedupKey != nil && !slices.Contains(key.forms, *d.DedupKey) {
+			return key, model.Invalid("dedup_key", "dedup_key and the Idempotency-Key header differ. Send one of them.")
 		}
 	}
-	if dedup.Key == "" {
-		return nil, model.Invalid("dedup_key", "dedup_key must not be empty.")
+	return key, checkDedupKey("dedup_key", key.forms[0])
+}
+
+// RequestKey makes a whole batch or transaction safe to repeat. Nil means not stated.
+type RequestKey struct {
+	// Header is the Idempotency-Key.
+	Header   *string
+	WindowMs *int64
+}
+
+// stated gives the key of a batch to an exchange, or of a transaction for "". Its Dedup is nil if there is no header.
+func (k RequestKey) stated(exchange string, t Transaction) (key statedKey, err error) {
+	if err := checkWindow(k.WindowMs); err != nil || k.Header == nil {
+		return key, err
 	}
-	return dedup, model.CheckKey("dedup_key", dedup.Key)
+	// No exchange's name holds a control character, so these keys never meet those of single messages.
+	key = statedKey{&rules.Dedup{WindowMs: model.Or(k.WindowMs, defaultDedupWindowMs), Fingerprint: t.fingerprint()}, "\x01" + exchange, "", formsOf(*k.Header)[:1]}
+	return key, checkDedupKey("Idempotency-Key", key.forms[0])
+}
+
+// fingerprint tells requests apart by their payloads, where those go, and their tags. It is stored, so the recipe must never change.
+func (t Transaction) fingerprint() []byte {
+	hash := sha256.New()
+	var head []byte
+	add := func(kind int, body []byte, texts ...string) {
+		head = binary.AppendUvarint(binary.AppendUvarint(append(head[:0], byte(kind)), uint64(len(body))), uint64(len(texts)))
+		for _, text := range texts {
+			head = append(binary.AppendUvarint(head, uint64(len(text))), text...)
+		}
+		hash.Write(head)
+		hash.Write(body)
+	}
+	for i := range t.Publish {
+		draft := &t.Publish[i]
+		add(int(draft.Form), draft.Body, draft.Exchange, draft.RoutingKey)
+	}
+	for _, part := range t.Ack {
+		add('a', []byte(part.Queue), part.Tags...)
+	}
+	for _, part := range t.Reject {
+		add('r', []byte(part.Queue), part.Tags...)
+	}
+	return hash.Sum(nil)[:16]
+}
+
+// once runs a request. If that is refused and its key has been used, it gives the first answer instead: a repeat that is
+// told of a refusal would take it that nothing was published.
+func (b *Broker) once(s auth.Scope, key statedKey, run func() ([]model.Receipt, error)) ([]model.Receipt, error) {
+	receipts, refusal := run()
+	switch code := model.CodeOf(refusal); {
+	case key.Dedup == nil, code == "", code == model.KeyReused, code == model.Unavailable, code == model.OutcomeUnknown, s.NeedEntry() != nil:
+		return receipts, refusal
+	}
+	t, err := b.Topology.Routes.Fresh(s.Vhost)
+	if err != nil {
+		return nil, err
+	}
+	key.scope(t.VhostID, s.User.Name())
+	outcome, err := b.Engine.Do(s.Ref(t.VhostID), rules.Recall{Key: key.Dedup})
+	if err == nil && !outcome.Repeat {
+		err = refusal
+	}
+	b.countReceipts(outcome.Receipts, b.Metrics.Published)
+	return outcome.Receipts, err
 }

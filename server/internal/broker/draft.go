@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/warrenmq/warren/server/internal/routing"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 // Draft is a message as its publisher states it. The JSON names are those of warren.publish's options.
@@ -20,7 +22,7 @@ type Draft struct {
 	RoutingKey string     `json:"-"`
 	Form       model.Form `json:"-"`
 	Body       []byte     `json:"-"`
-	// Traceparent becomes the header of that name, unless there is one.
+	// Traceparent becomes the header of that name, unless there is one or it is malformed.
 	Traceparent string `json:"-"`
 	// IdempotencyKey is the header of that name: a dedup key that also vouches for the payload.
 	IdempotencyKey *string `json:"-"`
@@ -58,23 +60,37 @@ func (d *Draft) check() error {
 		model.CheckRange("priority", d.Priority, 0, 255),
 		model.CheckRange("ttl_ms", d.TTLMs, 0, model.MaxDurationMs),
 		model.CheckRange("delay_ms", d.DelayMs, 0, model.MaxDelayMs),
-		model.CheckRange("dedup_window_ms", d.DedupWindowMs, 1, model.MaxDurationMs),
+		checkWindow(d.DedupWindowMs),
 	)
 }
 
-// entry makes a draft ready to be routed. Its dedup digest is set once the vhost's id is known.
-func (d *Draft) entry() (entry storage.Entry, label routing.Label, err error) {
+// prepared is a publish that has been checked, and has yet to be routed.
+type prepared struct {
+	rules.Publish
+	// user is the scope of the keys.
+	user   string
+	labels []routing.Label
+	keys   []statedKey
+	// ccKeys counts the CC and BCC keys of all its messages.
+	ccKeys int
+}
+
+// add checks a draft, and makes an entry of it.
+func (p *prepared) add(d *Draft) error {
 	if err := d.check(); err != nil {
-		return entry, label, err
+		return err
 	}
 	if string(d.Headers) == "null" {
 		d.Headers = nil
 	}
 	headers, cc, bcc, err := routing.SplitHeaders(d.Headers)
 	if err != nil {
-		return entry, label, model.Invalid("headers", "%s.", err)
+		return model.Invalid("headers", "%s.", err)
 	}
-	entry = storage.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), Message: model.Message{
+	if p.ccKeys += len(cc) + len(bcc); p.ccKeys > model.MaxCopies {
+		return model.ErrTooManyCopies
+	}
+	entry := rules.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), Message: model.Message{
 		ID: model.Or(d.MessageID, ""), Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: withTraceparent(headers, d.Traceparent),
 		Priority: d.Priority, Persistent: model.Or(d.Persistent, true), TTLMs: d.TTLMs,
 	}}
@@ -89,20 +105,35 @@ func (d *Draft) entry() (entry storage.Entry, label routing.Label, err error) {
 	if len(bcc) > 0 {
 		message.BCC = encode(bcc)
 	}
-	entry.Dedup, err = d.dedup(message)
-	return entry, routing.Label{Key: d.RoutingKey, Extra: append(cc, bcc...), Headers: headers}, err
+	key, err := d.dedup(message)
+	if entry.Dedup = key.Dedup; key.Dedup != nil {
+		p.keys = append(p.keys, key)
+	}
+	p.Entries, p.labels = append(p.Entries, entry), append(p.labels, routing.Label{Key: d.RoutingKey, Extra: append(cc, bcc...), Headers: headers})
+	return err
+}
+
+// route finds the queues of the entries, and the digests of the keys.
+func (p *prepared) route(t *topology.Table) error {
+	for _, key := range p.keys {
+		key.scope(t.VhostID, p.user)
+	}
+	return t.Route(&p.Publish, p.labels)
 }
 
 // isMandatory takes a missing queue for a mistake by default, but not for a reply, whose caller may have left.
 // The SQL function warren.lacks_queue must agree, since it refuses a message before any node sees it.
 func (d *Draft) isMandatory() bool {
-	isReply := isReplyQueue(d.RoutingKey) || strings.HasPrefix(d.RoutingKey, model.GeneratedPrefix) ||
+	isReply := model.IsReplyQueue(d.RoutingKey) || strings.HasPrefix(d.RoutingKey, model.GeneratedPrefix) ||
 		model.Or(d.CorrelationID, "") != "" && model.Or(d.ReplyTo, "") == ""
 	return model.Or(d.Mandatory, d.Exchange == model.DefaultExchange && !isReply)
 }
 
+var traceparentForm = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{1,200})?$`)
+
+// withTraceparent ignores a malformed one, as W3C Trace Context asks.
 func withTraceparent(headers []byte, traceparent string) []byte {
-	if traceparent == "" {
+	if traceparent == "" || !traceparentForm.MatchString(traceparent) {
 		return headers
 	}
 	present := decode[map[string]jsontext.Value](headers)
@@ -117,34 +148,21 @@ func withTraceparent(headers []byte, traceparent string) []byte {
 	return append(append(headers[:end:end], ','), added[1:]...)
 }
 
-func (b *Broker) checkHeadersSize(field string, size int) error {
-	return checkSize(field, size, b.limits.HeadersBytes)
-}
-
-func checkSize(field string, size int, limit int64) error {
-	if int64(size) <= limit {
-		return nil
-	}
-	tooLarge := model.Errorf(model.TooLarge, "%s is %d bytes long, and may be at most %d.", field, size, limit)
-	tooLarge.Field = field
-	return tooLarge
-}
-
 // prepare checks a user's drafts, which the request holds in the named list, or alone for "".
-func (b *Broker) prepare(user string, drafts []Draft, list string) (*storage.Write, []routing.Label, error) {
-	write := &storage.Write{User: user, Entries: make([]storage.Entry, len(drafts))}
-	labels := make([]routing.Label, len(drafts))
+func (b *Broker) prepare(user string, drafts []Draft, list string) (*prepared, error) {
+	p := &prepared{user: user, labels: make([]routing.Label, 0, len(drafts))}
+	p.Entries = make([]rules.Entry, 0, len(drafts))
 	for i := range drafts {
 		draft := &drafts[i]
-		err := cmp.Or(checkSize("payload", len(draft.Body), b.limits.PayloadBytes), b.checkHeadersSize("headers", len(draft.Headers)))
+		err := cmp.Or(model.CheckSize("payload", len(draft.Body), b.limits.PayloadBytes), model.CheckSize("headers", len(draft.Headers), b.limits.HeadersBytes))
 		if err == nil {
-			write.Entries[i], labels[i], err = draft.entry()
+			err = p.add(draft)
 		}
 		if err != nil {
-			return nil, nil, At(list, i, err)
+			return nil, At(list, i, err)
 		}
 	}
-	return write, labels, nil
+	return p, nil
 }
 
 // At places an error at an index of a request's list, unless the list is "".

@@ -9,7 +9,6 @@ import (
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/dispatch"
-	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -34,7 +33,7 @@ func checkWait(waitMs *int64) error { return model.CheckRange("wait_ms", waitMs,
 func after(ms int64) time.Time { return time.Now().Add(time.Duration(ms) * time.Millisecond) }
 
 // Get leases messages, waiting for the first if asked to.
-func (b *Broker) Get(ctx context.Context, s Scope, queue string, request GetRequest) (got Got, err error) {
+func (b *Broker) Get(ctx context.Context, s auth.Scope, queue string, request GetRequest) (got Got, err error) {
 	err = cmp.Or(model.CheckRange("max_messages", request.MaxMessages, 1, model.MaxBatch),
 		checkWait(request.WaitMs), checkLease(request.LeaseMs), checkCount("ack", len(request.Ack), 0))
 	if err != nil {
@@ -50,41 +49,47 @@ func (b *Broker) Get(ctx context.Context, s Scope, queue string, request GetRequ
 	}
 	deadline := after(waitMs)
 	err = b.reading(s, queue, func(ref model.QueueRef) (err error) {
-		got.Acked, got.Lost, err = settleTags(ref.ID, request.Ack, func(leases []model.Lease) (storage.Lost, error) {
-			return b.acks.Do(ref.VhostID, leases)
-		})
-		if err != nil {
-			return err
+		var settle func() error
+		if len(request.Ack) > 0 {
+			settle = func() error {
+				outcome, lost, err := b.settleTags(s, ref, request.Ack, ack)
+				got.Acked, got.Lost = got.Acked+outcome.Done, lost
+				b.Metrics.Acked.Add(float64(outcome.Done))
+				return err
+			}
 		}
-		demand := dispatch.Demand{Max: model.Or(request.MaxMessages, 1), LeaseMs: model.Or(request.LeaseMs, 0), Holder: s.channelID()}
+		demand := dispatch.Demand{Max: model.Or(request.MaxMessages, 1), LeaseMs: model.Or(request.LeaseMs, 0), Holder: s.ChannelID()}
 		if s.Channel != nil && !request.AutoAck {
 			demand.Prefetch = s.Channel.Prefetch
 		}
-		if got.Deliveries, err = b.take(ctx, s, ref, demand, deadline); err == nil && request.AutoAck {
-			got.Deliveries, err = b.autoAck(ref, got.Deliveries)
+		if got.Deliveries, err = b.take(ctx, s, ref, demand, deadline, settle); err == nil && request.AutoAck {
+			got.Deliveries, err = b.autoAck(s.Ref(ref.VhostID), got.Deliveries)
 		}
 		return err
 	})
+	// These codes say that nothing was applied. The next get will meet the failure, if it lasts.
+	if code := model.CodeOf(err); got.Acked > 0 && (code == model.Unavailable || code == model.TooManyRequests) {
+		err = nil
+	}
 	return got, err
 }
 
-func (b *Broker) admitWaiter(s Scope) (leave func(), err error) {
+func (b *Broker) admitWaiter(s auth.Scope) (leave func(), err error) {
 	if !b.Waiters.Take(s.Vhost, 1) {
 		return nil, model.Errorf(model.TooManyRequests, "This node has as many waiting requests as it allows. Try again, or wait with fewer.")
 	}
 	return func() { b.Waiters.Give(s.Vhost, 1) }, nil
 }
 
-// take waits in the queue's line until the deadline.
-func (b *Broker) take(ctx context.Context, s Scope, ref model.QueueRef, demand dispatch.Demand, deadline time.Time) ([]model.Delivery, error) {
-	demand.Vhost, demand.QueueID = s.Vhost, ref.ID
-	wait := time.Until(deadline)
-	if wait > 0 {
+// take waits in the queue's line until the deadline, after it has run settle, which may be nil.
+func (b *Broker) take(ctx context.Context, s auth.Scope, ref model.QueueRef, demand dispatch.Demand, deadline time.Time, settle func() error) ([]model.Delivery, error) {
+	demand.Vhost, demand.Queue = s.Ref(ref.VhostID), ref
+	if time.Until(deadline) > 0 {
 		var stop func()
 		ctx, stop = b.whileAllowed(ctx, s, ref)
 		defer stop()
 	}
-	deliveries, err := b.Dispatcher.Get(ctx, demand, wait)
+	deliveries, err := b.Dispatcher.Get(ctx, demand, deadline, settle)
 	switch {
 	case err == nil:
 		b.Metrics.Delivered.Add(float64(len(deliveries)))
@@ -96,12 +101,12 @@ func (b *Broker) take(ctx context.Context, s Scope, ref model.QueueRef, demand d
 	case errors.Is(err, dispatch.ErrSoleConsumer):
 		err = model.Errorf(model.ResourceLocked, "The queue %q has an exclusive or single active consumer, so it serves no gets.", ref.Name)
 	}
-	b.releaseUnsent(ref, deliveries)
+	b.releaseUnsent(demand.Vhost, deliveries)
 	return nil, err
 }
 
 // whileAllowed keeps the scope's channel alive, and returns a context that ends with the channel or the right to read.
-func (b *Broker) whileAllowed(ctx context.Context, s Scope, ref model.QueueRef) (context.Context, func()) {
+func (b *Broker) whileAllowed(ctx context.Context, s auth.Scope, ref model.QueueRef) (context.Context, func()) {
 	ctx, unwatch := b.Auth.Watch(ctx, s.User, func(user *auth.Principal) bool {
 		if ref.Caller != "" {
 			return user.Enters(s.Vhost)
@@ -115,36 +120,31 @@ func (b *Broker) whileAllowed(ctx context.Context, s Scope, ref model.QueueRef) 
 	return ctx, func() { stop(); unwatch() }
 }
 
-func leasesOf(deliveries []model.Delivery) []model.Lease {
-	leases := make([]model.Lease, len(deliveries))
-	for i := range deliveries {
-		leases[i] = deliveries[i].Lease
-	}
-	return leases
-}
-
-// releaseUnsent gives back what was claimed for a waiter who has gone. If that fails, the leases lapse.
-func (b *Broker) releaseUnsent(ref model.QueueRef, deliveries []model.Delivery) {
+// releaseUnsent gives back what was claimed for a waiter who will not be sent it.
+func (b *Broker) releaseUnsent(vhost model.VhostRef, deliveries []model.Delivery) {
 	if len(deliveries) == 0 {
 		return
 	}
-	if _, err := b.returns.Do(ref.VhostID, returnsOf(leasesOf(deliveries), model.Return{Cause: model.Release})); err != nil {
-		b.Log.Warn("cannot release unsent messages, so their leases will lapse", "error", err)
+	leases := model.LeasesOf(deliveries)
+	if _, err := b.Engine.Do(vhost, release(leases)); err != nil {
+		b.Engine.ReleaseLater(vhost, leases)
 	}
 }
 
 // autoAck acks deliveries before they are sent, and leaves out any that were taken back meanwhile.
-func (b *Broker) autoAck(ref model.QueueRef, deliveries []model.Delivery) ([]model.Delivery, error) {
+func (b *Broker) autoAck(vhost model.VhostRef, deliveries []model.Delivery) ([]model.Delivery, error) {
 	if len(deliveries) == 0 {
 		return nil, nil
 	}
-	lost, err := b.acks.Do(ref.VhostID, leasesOf(deliveries))
+	outcome, err := b.Engine.Do(vhost, ack(model.LeasesOf(deliveries)))
 	// With an unknown outcome they are sent all the same: a second delivery is better than none.
 	if err != nil && model.CodeOf(err) != model.OutcomeUnknown {
+		b.releaseUnsent(vhost, deliveries)
 		return nil, err
 	}
+	b.Metrics.Acked.Add(float64(outcome.Done))
 	for i := range deliveries {
 		deliveries[i].LeaseExpiresAt = time.Time{}
 	}
-	return slices.DeleteFunc(deliveries, func(d model.Delivery) bool { return lost[d.Lease] }), nil
+	return slices.DeleteFunc(deliveries, func(d model.Delivery) bool { return slices.Contains(outcome.Lost, d.Lease) }), nil
 }

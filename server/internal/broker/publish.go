@@ -1,131 +1,130 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/routing"
-	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 const (
-	// flushBytes is about how much one merged publish transaction carries.
-	flushBytes = 2 << 20
-	// checkedTries is how often a write insists on the latest routing. After that it settles for a table
+	// checkedTries is how often a publish insists on the latest routing. After that it settles for a table
 	// read since the request began, so that a stream of binds cannot hold it up.
 	checkedTries = 3
+	// copyBytes is the memory that a routed copy takes while it waits for its step. The first freeCopies are not counted.
+	copyBytes, freeCopies = 32, 2000
 )
 
-// writeKey keeps transient messages out of transactions that wait for the disk, and small ones from waiting behind huge ones.
-type writeKey struct {
-	vhost            string
-	vhostID          int32
-	transient, bulky bool
-}
-
 // Publish routes and stores one message.
-func (b *Broker) Publish(s Scope, draft Draft) (model.Receipt, error) {
-	receipts, err := b.publish(s, draft.Exchange, []Draft{draft}, "")
+func (b *Broker) Publish(s auth.Scope, draft Draft) (model.Receipt, error) {
+	receipts, err := b.publish(s, draft.Exchange, []Draft{draft}, "", statedKey{})
 	if err != nil {
 		return model.Receipt{}, err
 	}
 	return receipts[0], nil
 }
 
-// PublishBatch routes and stores all the messages, in order, or none.
-func (b *Broker) PublishBatch(s Scope, exchange string, drafts []Draft) ([]model.Receipt, error) {
-	if err := checkCount("messages", len(drafts), 1); err != nil {
+// PublishBatch routes and stores all the messages, in order, or none. It joins the channel that the token names,
+// if any, since a repeat must be answered even if that has closed.
+func (b *Broker) PublishBatch(s auth.Scope, channelToken, exchange string, drafts []Draft, requestKey RequestKey) ([]model.Receipt, error) {
+	key, err := requestKey.stated(exchange, Transaction{Publish: drafts})
+	if err := cmp.Or(err, checkCount("messages", len(drafts), 1)); err != nil {
 		return nil, err
 	}
-	return b.publish(s, exchange, drafts, "messages")
+	return b.once(s, key, func() ([]model.Receipt, error) {
+		s, err := b.Join(s, channelToken)
+		if err != nil {
+			return nil, err
+		}
+		return b.publish(s, exchange, drafts, "messages", key)
+	})
 }
 
-func (b *Broker) publish(s Scope, exchange string, drafts []Draft, list string) ([]model.Receipt, error) {
-	write, labels, err := b.prepare(s.User.Name(), drafts, list)
+func (b *Broker) publish(s auth.Scope, exchange string, drafts []Draft, list string, key statedKey) ([]model.Receipt, error) {
+	p, err := b.prepare(s.User.Name(), drafts, list)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.needPublish(exchange, labels); err != nil {
+	if err := needPublish(s, exchange, p.labels); err != nil {
 		return nil, err
 	}
-	return b.commit(s, write, labels)
+	p.setKey(key)
+	return b.commit(s, p)
+}
+
+func (p *prepared) setKey(key statedKey) {
+	if p.Key = key.Dedup; key.Dedup != nil {
+		p.keys = append(p.keys, key)
+	}
 }
 
 // needPublish asks for write on the exchange, unless the messages can reach nothing but reply queues.
-func (s Scope) needPublish(exchange string, labels []routing.Label) error {
+func needPublish(s auth.Scope, exchange string, labels []routing.Label) error {
 	onlyReplies := exchange == model.DefaultExchange
 	for _, label := range labels {
-		onlyReplies = onlyReplies && isReplyQueue(label.Key) && len(label.Extra) == 0
+		onlyReplies = onlyReplies && model.IsReplyQueue(label.Key) && len(label.Extra) == 0
 	}
 	if onlyReplies {
-		return s.needEntry()
+		return s.NeedEntry()
 	}
-	return s.need(auth.Write, "exchange", exchange)
+	return s.Need(auth.Write, "exchange", exchange)
 }
 
-// commit routes a write by the cached table, and by a fresh one whenever that proves wrong.
-func (b *Broker) commit(s Scope, write *storage.Write, labels []routing.Label) ([]model.Receipt, error) {
-	write.MayName = s.sees
+// commit routes a publish by the cached table, and by a fresh one whenever that proves wrong.
+func (b *Broker) commit(s auth.Scope, p *prepared) ([]model.Receipt, error) {
+	p.MayName = s.Sees
 	if s.Channel != nil && s.Channel.Confirm {
-		write.ConfirmOn = s.Channel.ID
+		p.ConfirmOn = s.Channel.ID
 	}
-	key := writeKey{vhost: s.Vhost, transient: len(write.Acks)+len(write.Returns) == 0}
-	for i := range write.Entries {
-		key.transient = key.transient && !write.Entries[i].Message.Persistent
-	}
-	t := b.routes.cached(s.Vhost)
+	t := b.Topology.Routes.Cached(s.Vhost)
 	for try := 0; try <= checkedTries+1; try, t = try+1, nil {
 		cached := t != nil
 		if !cached {
 			var err error
-			if t, err = b.routes.fresh(s.Vhost); err != nil {
+			if t, err = b.Topology.Routes.Fresh(s.Vhost); err != nil {
 				return nil, err
 			}
 		}
-		if err := t.route(write, labels); err != nil && cached {
+		if err := p.route(t); err != nil && cached {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		if try >= checkedTries {
-			write.Routing = storage.RoutingVersion{}
+			p.Routing = model.RoutingVersion{}
 		}
-		key.vhostID, key.bulky = t.vhostID, writeSize(write) > flushBytes
-		outcome, err := b.writes.Do(key, write)
-		if err != nil {
-			return nil, err
-		}
-		if !errors.Is(outcome.Err, storage.ErrStaleRouting) {
-			b.countReceipts(outcome.Receipts, b.Metrics.Published)
-			return outcome.Receipts, outcome.Err
+		if receipts, err := b.submit(s.Ref(t.VhostID), &p.Publish); !errors.Is(err, rules.ErrStaleRouting) {
+			return receipts, err
 		}
 	}
 	return nil, model.Errorf(model.Unavailable, "The vhost is being deleted and declared again. Try again.")
 }
 
-func writeSize(write *storage.Write) int {
-	const perRow = 512
-	size := perRow * (len(write.Acks) + len(write.Returns))
-	for i := range write.Entries {
-		entry := &write.Entries[i]
-		size += entry.Message.Size + len(entry.Message.Headers) + perRow*max(1, len(entry.Queues))
+func (b *Broker) submit(vhost model.VhostRef, publish *rules.Publish) ([]model.Receipt, error) {
+	var copies int64
+	for i := range publish.Entries {
+		copies += int64(len(publish.Entries[i].Queues))
 	}
-	return size
-}
-
-func (b *Broker) flushWrites(key writeKey, writes []*storage.Write) (outcomes []storage.Outcome, err error) {
-	var wakes storage.Wakes
-	served := b.Dispatcher.HandOver(key.vhost, func(handOver *storage.HandOver) error {
-		outcomes, wakes, err = b.Store.Commit(context.Background(), key.vhostID, writes, handOver)
-		return err
-	})
-	b.Wake(wakes)
-	b.Gossip.Wake(served) // so that other nodes' waiters find nothing, and ask for their turn
-	return outcomes, err
+	if copies > freeCopies {
+		if !b.Bytes.Take(vhost.Name, copyBytes*copies) {
+			return nil, model.ErrNoMemory
+		}
+		defer b.Bytes.Give(vhost.Name, copyBytes*copies)
+	}
+	outcome, err := b.Engine.Do(vhost, publish)
+	if b.countReceipts(outcome.Receipts, b.Metrics.Published); err == nil && !outcome.Repeat {
+		b.Metrics.Acked.Add(float64(len(publish.Acks)))
+		b.Metrics.Rejected.Add(float64(len(publish.Returns)))
+	}
+	return outcome.Receipts, err
 }
 
 // countReceipts adds the messages that a queue took to the given counter, and the others to their own.
@@ -140,4 +139,25 @@ func (b *Broker) countReceipts(receipts []model.Receipt, taken prometheus.Counte
 			taken.Inc()
 		}
 	}
+}
+
+// Route counts the queues that a message would reach, and names those that the user has some right to.
+func (b *Broker) Route(ctx context.Context, s auth.Scope, exchange, routingKey string, headers []byte) (names []string, count int, err error) {
+	if err := s.Need(auth.Write, "exchange", exchange); err != nil {
+		return nil, 0, err
+	}
+	p, err := b.prepare(s.User.Name(), []Draft{{Exchange: exchange, RoutingKey: routingKey, Headers: headers}}, "")
+	if err != nil {
+		return nil, 0, err
+	}
+	t, err := b.Topology.Routes.Fresh(s.Vhost)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := p.route(t); err != nil {
+		return nil, 0, err
+	}
+	existing, err := b.Catalog.QueueRefs(ctx, s.Vhost, p.Entries[0].Queues)
+	names = slices.DeleteFunc(slices.Sorted(maps.Keys(existing)), func(name string) bool { return !s.Sees(name) })
+	return names, len(existing), err
 }

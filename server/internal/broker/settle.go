@@ -1,12 +1,12 @@
 package broker
 
 import (
-	"context"
 	"strings"
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 // Rejection says what is to become of rejected messages.
@@ -47,14 +47,6 @@ func (r Rejection) template() model.Return {
 	return template
 }
 
-func returnsOf(leases []model.Lease, template model.Return) []model.Return {
-	returns := make([]model.Return, len(leases))
-	for i, lease := range leases {
-		returns[i], returns[i].Lease = template, lease
-	}
-	return returns
-}
-
 // parseTags returns the distinct leases that tags name on a queue, and the tags that could name none.
 func parseTags(queueID int64, tags []string) (leases []model.Lease, malformed []string) {
 	leases = make([]model.Lease, 0, len(tags))
@@ -70,131 +62,71 @@ func parseTags(queueID int64, tags []string) (leases []model.Lease, malformed []
 	return leases, malformed
 }
 
-// settleTags applies the well-formed tags, and returns how many were good, and the rest.
-func settleTags(queueID int64, tags []string, apply func([]model.Lease) (storage.Lost, error)) (good int, lostTags []string, err error) {
-	leases, lostTags := parseTags(queueID, tags)
-	if len(leases) == 0 {
-		return 0, lostTags, nil
+func ack(leases []model.Lease) rules.Command { return rules.Ack(leases) }
+
+func release(leases []model.Lease) rules.Command {
+	return rules.Return(model.Return{Cause: model.Release}.For(leases))
+}
+
+// settleTags runs a command on the leases that the tags name, and returns the tags that held none.
+func (b *Broker) settleTags(s auth.Scope, ref model.QueueRef, tags []string, command func([]model.Lease) rules.Command) (outcome rules.Outcome, lost []string, err error) {
+	leases, lost := parseTags(ref.ID, tags)
+	if len(leases) > 0 {
+		outcome, err = b.Engine.Do(s.Ref(ref.VhostID), command(leases))
 	}
-	lost, err := apply(leases)
-	if err != nil {
-		return 0, nil, err
+	for _, lease := range outcome.Lost {
+		lost = append(lost, lease.Tag())
 	}
-	for _, lease := range leases {
-		if lost[lease] {
-			lostTags = append(lostTags, lease.Tag())
-		} else {
-			good++
-		}
-	}
-	return good, lostTags, nil
+	return outcome, lost, err
 }
 
 // settle is the frame of ack, reject, release and extend: the good tags are applied, and any others are an error.
-func (b *Broker) settle(s Scope, queue string, tags []string, apply func(model.QueueRef, []model.Lease) (storage.Lost, error)) (good int, err error) {
+func (b *Broker) settle(s auth.Scope, queue string, tags []string, command func([]model.Lease) rules.Command) (outcome rules.Outcome, err error) {
 	if err := checkCount("delivery_tags", len(tags), 1); err != nil {
-		return 0, err
+		return outcome, err
 	}
 	err = b.reading(s, queue, func(ref model.QueueRef) (err error) {
 		var lost []string
-		good, lost, err = settleTags(ref.ID, tags, func(leases []model.Lease) (storage.Lost, error) { return apply(ref, leases) })
-		if lost != nil {
+		if outcome, lost, err = b.settleTags(s, ref, tags, command); err == nil && lost != nil {
 			return model.LeasesLost(lost)
 		}
 		return err
 	})
-	return good, err
+	return outcome, err
 }
 
 // Ack removes messages for good.
-func (b *Broker) Ack(s Scope, queue string, tags []string) (int, error) {
-	return b.settle(s, queue, tags, func(ref model.QueueRef, leases []model.Lease) (storage.Lost, error) {
-		return b.acks.Do(ref.VhostID, leases)
-	})
+func (b *Broker) Ack(s auth.Scope, queue string, tags []string) (int, error) {
+	outcome, err := b.settle(s, queue, tags, ack)
+	b.Metrics.Acked.Add(float64(outcome.Done))
+	return outcome.Done, err
 }
 
 // Reject returns messages to their queue, or lets them die.
-func (b *Broker) Reject(s Scope, queue string, tags []string, rejection Rejection) (int, error) {
+func (b *Broker) Reject(s auth.Scope, queue string, tags []string, rejection Rejection) (int, error) {
 	if err := rejection.check(); err != nil {
 		return 0, err
 	}
-	rejected, err := b.giveBack(s, queue, tags, rejection.template())
-	b.Metrics.Rejected.Add(float64(rejected))
-	return rejected, err
+	outcome, err := b.settle(s, queue, tags, func(leases []model.Lease) rules.Command { return rules.Return(rejection.template().For(leases)) })
+	b.Metrics.Rejected.Add(float64(outcome.Done))
+	return outcome.Done, err
 }
 
 // Release returns messages to their queue as if they had not been delivered.
-func (b *Broker) Release(s Scope, queue string, tags []string) (int, error) {
-	return b.giveBack(s, queue, tags, model.Return{Cause: model.Release})
-}
-
-func (b *Broker) giveBack(s Scope, queue string, tags []string, template model.Return) (int, error) {
-	return b.settle(s, queue, tags, func(ref model.QueueRef, leases []model.Lease) (storage.Lost, error) {
-		return b.returns.Do(ref.VhostID, returnsOf(leases, template))
-	})
+func (b *Broker) Release(s auth.Scope, queue string, tags []string) (int, error) {
+	outcome, err := b.settle(s, queue, tags, release)
+	return outcome.Done, err
 }
 
 // Extend sets leases to end leaseMs from now, or the queue's lease_ms for nil.
-func (b *Broker) Extend(ctx context.Context, s Scope, queue string, tags []string, leaseMs *int64) (deadline time.Time, err error) {
+func (b *Broker) Extend(s auth.Scope, queue string, tags []string, leaseMs *int64) (time.Time, error) {
 	if err := checkLease(leaseMs); err != nil {
-		return deadline, err
+		return time.Time{}, err
 	}
-	_, err = b.settle(s, queue, tags, func(ref model.QueueRef, leases []model.Lease) (lost storage.Lost, err error) {
-		lost, deadline, err = b.Store.Extend(ctx, ref.ID, leases, leaseMs)
-		return lost, err
-	})
-	return deadline, err
+	outcome, err := b.settle(s, queue, tags, func(leases []model.Lease) rules.Command { return rules.Extend{Leases: leases, LeaseMs: leaseMs} })
+	return outcome.Deadline, err
 }
 
 func checkLease(leaseMs *int64) error {
 	return model.CheckRange("lease_ms", leaseMs, model.MinLeaseMs, model.MaxLeaseMs)
-}
-
-func (b *Broker) flushAcks(_ int32, calls [][]model.Lease) ([]storage.Lost, error) {
-	return settleOnce(calls, func(lease model.Lease) model.Lease { return lease }, func(leases []model.Lease) (storage.Lost, error) {
-		lost, wakes, err := b.Store.Ack(context.Background(), leases)
-		if err == nil {
-			b.Wake(wakes)
-			b.Metrics.Acked.Add(float64(len(leases) - len(lost)))
-		}
-		return lost, err
-	})
-}
-
-func (b *Broker) flushReturns(_ int32, calls [][]model.Return) ([]storage.Lost, error) {
-	return settleOnce(calls, func(r model.Return) model.Lease { return r.Lease }, func(returns []model.Return) (storage.Lost, error) {
-		lost, wakes, err := b.Store.GiveBack(context.Background(), returns)
-		b.Wake(wakes)
-		return lost, err
-	})
-}
-
-// settleOnce merges calls. A lease that two of them name goes to the first, and is lost to the second.
-func settleOnce[T any](calls [][]T, leaseOf func(T) model.Lease, apply func([]T) (storage.Lost, error)) ([]storage.Lost, error) {
-	if len(calls) == 1 {
-		lost, err := apply(calls[0])
-		return []storage.Lost{lost}, err
-	}
-	var merged []T
-	firstCall := map[model.Lease]int{}
-	for i, call := range calls {
-		for _, item := range call {
-			if _, taken := firstCall[leaseOf(item)]; !taken {
-				firstCall[leaseOf(item)], merged = i, append(merged, item)
-			}
-		}
-	}
-	lost, err := apply(merged)
-	results := make([]storage.Lost, len(calls))
-	for i, call := range calls {
-		for _, item := range call {
-			if lease := leaseOf(item); lost[lease] || firstCall[lease] != i {
-				if results[i] == nil {
-					results[i] = storage.Lost{}
-				}
-				results[i][lease] = true
-			}
-		}
-	}
-	return results, err
 }

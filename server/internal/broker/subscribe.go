@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/dispatch"
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -36,17 +37,18 @@ const (
 // subscription is a consumer whose stream this node holds.
 type subscription struct {
 	*Broker
-	scope    Scope
+	scope    auth.Scope
+	vhost    model.VhostRef
 	queue    model.QueueRef
 	consumer model.Consumer
 }
 
 // Subscribe feeds a sink until it fails, the context ends or the server cancels it. An error comes only before the first event.
-func (b *Broker) Subscribe(ctx context.Context, s Scope, queue string, request SubscribeRequest, sink Sink) error {
+func (b *Broker) Subscribe(ctx context.Context, s auth.Scope, queue string, request SubscribeRequest, sink Sink) error {
 	if err := cmp.Or(model.CheckRange("prefetch", request.Prefetch, 1, model.MaxBatch), checkLease(request.LeaseMs)); err != nil {
 		return err
 	}
-	ref, err := b.readable(s, queue)
+	ref, err := b.Topology.Readable(s, queue)
 	if err != nil {
 		return err
 	}
@@ -58,11 +60,11 @@ func (b *Broker) Subscribe(ctx context.Context, s Scope, queue string, request S
 	}
 	defer b.Streams.Give(s.Vhost, 1)
 
-	sub := subscription{b, s, ref, model.Consumer{
-		Tag: "amq.ctag-" + rand.Text(), User: s.User.Name(), ChannelID: s.channelID(),
+	sub := subscription{b, s, s.Ref(ref.VhostID), ref, model.Consumer{
+		Tag: "amq.ctag-" + rand.Text(), User: s.User.Name(), ChannelID: s.ChannelID(),
 		Prefetch: model.Or(request.Prefetch, 1), AutoAck: request.AutoAck, Exclusive: request.Exclusive,
 	}}
-	if sub.consumer.ID, err = b.Store.Subscribe(ctx, ref, sub.consumer); err != nil {
+	if sub.consumer.ID, err = b.Catalog.Subscribe(ctx, ref, sub.consumer); err != nil {
 		return err
 	}
 	if reason := sub.run(ctx, model.Or(request.LeaseMs, 0), sink); reason != "" {
@@ -76,9 +78,9 @@ func (s subscription) run(ctx context.Context, leaseMs int64, sink Sink) (reason
 	id := s.consumer.ID
 	s.live.add(id)
 	defer s.live.remove(id)
-	s.Wake([]int64{s.queue.ID}) // gets that are waiting may now be locked out
+	s.Dispatcher.Announce([]int64{s.queue.ID}) // gets that are waiting may now be locked out
 
-	demand := dispatch.Demand{Vhost: s.scope.Vhost, QueueID: s.queue.ID, LeaseMs: leaseMs, Holder: id}
+	demand := dispatch.Demand{Vhost: s.vhost, Queue: s.queue, LeaseMs: leaseMs, Holder: id}
 	if !s.consumer.AutoAck {
 		demand.Prefetch = s.consumer.Prefetch
 	}
@@ -87,8 +89,8 @@ func (s subscription) run(ctx context.Context, leaseMs int64, sink Sink) (reason
 	stream := s.Dispatcher.Open(demand)
 	reason = s.reasonFor(ctx, s.feed(ctx, stream, sink))
 
-	s.releaseUnsent(s.queue, stream.Close())
-	if _, err := s.endings.Do(reason == reasonShutdown, id); err != nil {
+	s.releaseUnsent(s.vhost, stream.Close())
+	if err := s.endConsumer(ctx, s.vhost, s.consumer, reason != reasonShutdown); err != nil {
 		s.Log.Warn("cannot remove a consumer, so it will time out", "error", err)
 	}
 	return reason
@@ -116,7 +118,7 @@ func (s subscription) feed(ctx context.Context, stream *dispatch.Stream, sink Si
 func (s subscription) pass(stream *dispatch.Stream, sink Sink) error {
 	deliveries, err := stream.Take()
 	if err == nil && s.consumer.AutoAck {
-		deliveries, err = s.autoAck(s.queue, deliveries)
+		deliveries, err = s.autoAck(s.vhost, deliveries)
 	}
 	if err != nil || len(deliveries) == 0 {
 		return err
@@ -140,7 +142,7 @@ func (s subscription) reasonFor(ctx context.Context, ended error) string {
 		return ""
 	}
 	if s.scope.Channel != nil {
-		if _, err := s.Store.Channel(detached(ctx), s.scope.Vhost, s.scope.Channel.Token); errors.Is(err, model.ErrChannelClosed) {
+		if _, err := s.Catalog.Channel(detached(ctx), s.scope.Vhost, s.scope.Channel.Token); errors.Is(err, model.ErrChannelClosed) {
 			return "channel_closed"
 		}
 	}

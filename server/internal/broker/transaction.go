@@ -5,8 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 // Transaction is work that happens whole or not at all.
@@ -22,34 +23,42 @@ type Settlement struct {
 	Rejection
 }
 
-// Transact applies a transaction, and returns the receipts of its publishes.
-func (b *Broker) Transact(s Scope, t Transaction) ([]model.Receipt, error) {
-	if err := cmp.Or(s.needEntry(), t.check(s)); err != nil {
+// Transact applies a transaction, and returns the receipts of its publishes. It joins a channel as PublishBatch does.
+func (b *Broker) Transact(s auth.Scope, channelToken string, t Transaction, requestKey RequestKey) ([]model.Receipt, error) {
+	key, err := requestKey.stated("", t)
+	if err != nil {
 		return nil, err
 	}
-	write, labels, err := b.prepare(s.User.Name(), t.Publish, "publish")
+	return b.once(s, key, func() ([]model.Receipt, error) {
+		s, err := b.Join(s, channelToken)
+		if err := cmp.Or(err, s.NeedEntry(), t.check(s)); err != nil {
+			return nil, err
+		}
+		return b.transact(s, t, key)
+	})
+}
+
+func (b *Broker) transact(s auth.Scope, t Transaction, key statedKey) ([]model.Receipt, error) {
+	p, err := b.prepare(s.User.Name(), t.Publish, "publish")
 	if err != nil {
 		return nil, err
 	}
 	for i, draft := range t.Publish {
-		if err := s.needPublish(draft.Exchange, labels[i:i+1]); err != nil {
+		if err := needPublish(s, draft.Exchange, p.labels[i:i+1]); err != nil {
 			return nil, At("publish", i, err)
 		}
 	}
+	p.setKey(key)
 	try := func(trustCache bool) ([]model.Receipt, error) {
-		if err := b.addSettlements(s, t, write, trustCache); err != nil {
+		if err := b.addSettlements(s, t, &p.Publish, trustCache); err != nil {
 			return nil, err
 		}
-		return b.commit(s, write, labels)
+		return b.commit(s, p)
 	}
 	receipts, err := try(true)
 	// Nothing was applied, and a queue may have been declared anew since it was cached.
 	if code := model.CodeOf(err); code == model.LeaseLost || code == model.ResourceLocked {
 		receipts, err = try(false)
-	}
-	if err == nil {
-		b.Metrics.Acked.Add(float64(len(write.Acks)))
-		b.Metrics.Rejected.Add(float64(len(write.Returns)))
 	}
 	if lost, ok := errors.AsType[*model.Error](err); ok && lost.Code == model.LeaseLost {
 		lost.Detail += " Nothing was applied."
@@ -57,11 +66,11 @@ func (b *Broker) Transact(s Scope, t Transaction) ([]model.Receipt, error) {
 	return receipts, err
 }
 
-func (t Transaction) check(s Scope) error {
+func (t Transaction) check(s auth.Scope) error {
 	tags := 0
 	for list, parts := range map[string][]Settlement{"ack": t.Ack, "reject": t.Reject} {
 		for i, part := range parts {
-			if err := cmp.Or(checkCount("delivery_tags", len(part.Tags), 1), part.check(), s.needRead(part.Queue)); err != nil {
+			if err := cmp.Or(checkCount("delivery_tags", len(part.Tags), 1), part.check(), s.NeedRead(part.Queue)); err != nil {
 				return At(list, i, err)
 			}
 			if tags += len(part.Tags); tags > model.MaxBatch {
@@ -72,19 +81,19 @@ func (t Transaction) check(s Scope) error {
 	return checkCount("publish", len(t.Publish), 0)
 }
 
-func (b *Broker) addSettlements(s Scope, t Transaction, write *storage.Write, trustCache bool) error {
-	write.Acks, write.Returns = nil, nil
+func (b *Broker) addSettlements(s auth.Scope, t Transaction, publish *rules.Publish, trustCache bool) error {
+	publish.Acks, publish.Returns = nil, nil
 	var malformed []string
 	named := map[model.Lease]bool{}
 	for i, part := range slices.Concat(t.Ack, t.Reject) {
-		ref, cached := b.refs.get(b.Store.Epoch(), refKey{s.Vhost, part.Queue})
+		ref, cached := b.Topology.Cached(s, part.Queue)
 		if !cached || !trustCache {
 			var err error
-			if ref, err = b.lookUp(s, part.Queue); err != nil {
+			if ref, err = b.Topology.LookUp(s, part.Queue); err != nil {
 				return err
 			}
 		}
-		if err := s.needUse(ref); err != nil {
+		if err := s.NeedUse(ref); err != nil {
 			return err
 		}
 		leases, bad := parseTags(ref.ID, part.Tags)
@@ -96,9 +105,9 @@ func (b *Broker) addSettlements(s Scope, t Transaction, write *storage.Write, tr
 			named[lease] = true
 		}
 		if i < len(t.Ack) {
-			write.Acks = append(write.Acks, leases...)
+			publish.Acks = append(publish.Acks, leases...)
 		} else {
-			write.Returns = append(write.Returns, returnsOf(leases, part.template())...)
+			publish.Returns = append(publish.Returns, part.template().For(leases)...)
 		}
 	}
 	if malformed != nil {

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/warrenmq/warren/server/internal/broker"
+	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -32,7 +32,7 @@ func (p *planner) compareExchanges(s subject, wanted, present model.Exchange) {
 func (p *planner) compareQueues(s subject, wanted, present model.QueueSettings) {
 	wanted.Exclusive = new(false)
 	want, have := settingsByName(wanted), settingsByName(present.InForce())
-	for _, name := range broker.FixedSettings {
+	for _, name := range topology.FixedSettings {
 		if want, have := string(want[name]), string(have[name]); want != have {
 			p.conflicts.add(s, differs, name, cmp.Or(have, "unset"), cmp.Or(want, "unset"))
 		}

@@ -10,7 +10,8 @@ import (
 	"slices"
 
 	"github.com/warrenmq/warren/server/internal/auth"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/access"
+	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -38,17 +39,35 @@ type Counts struct {
 	Bindings, Exchanges, Permissions, Queues, Users, Vhosts int64
 }
 
+// Service imports and exports for administrators.
+type Service struct {
+	Catalog *catalog.Store
+	Access  *access.Store
+	Auth    *auth.Service
+}
+
+// Admit refuses a user who may not import or export, or a malformed vhost. It returns the vhost, or "" if none is named.
+func Admit(user *auth.Principal, vhost *string) (string, error) {
+	if !user.IsAdmin() {
+		return "", model.Errorf(model.AccessRefused, "Only an administrator may import or export definitions.")
+	}
+	if vhost == nil {
+		return "", nil
+	}
+	return *vhost, model.CheckName("vhost", *vhost)
+}
+
 // Import applies all of a file or none of it.
-func Import(ctx context.Context, store *storage.Store, content []byte, options Options) (Report, error) {
+func (s Service) Import(ctx context.Context, content []byte, options Options) (Report, error) {
 	f, err := read(content, options)
 	if err != nil {
 		return Report{}, err
 	}
-	if err := f.hashPasswords(ctx, store); err != nil {
+	if err := f.hashPasswords(ctx, s.Access); err != nil {
 		return Report{}, err
 	}
 	var report Report
-	err = store.ImportDefinitions(ctx, slices.Collect(maps.Keys(f.vhosts)), options.DryRun,
+	err = s.Catalog.ImportDefinitions(ctx, slices.Collect(maps.Keys(f.vhosts)), options.DryRun,
 		func(current model.Definitions) (changes model.Definitions, err error) {
 			if options.Vhost != "" && current.Vhosts[0].IsNew {
 				return changes, model.Missing("vhost", options.Vhost)
@@ -56,12 +75,15 @@ func Import(ctx context.Context, store *storage.Store, content []byte, options O
 			changes, report, err = f.plan(current, options.Importer)
 			return changes, err
 		})
+	if err == nil {
+		s.Auth.Sync(ctx)
+	}
 	return report, err
 }
 
 // hashPasswords gives a hash to each user whose password is in the clear: the present one if it fits, so
 // that a repeated import changes nothing. Hashing is slow, so this comes before the import takes its locks.
-func (f *file) hashPasswords(ctx context.Context, store *storage.Store) error {
+func (f *file) hashPasswords(ctx context.Context, store *access.Store) error {
 	if !slices.ContainsFunc(sortedValues(f.users), func(u user) bool { return u.password != "" }) {
 		return nil
 	}
@@ -88,8 +110,8 @@ func (f *file) hashPasswords(ctx context.Context, store *storage.Store) error {
 }
 
 // Export writes the definitions of the whole broker or, if vhost is not empty, that vhost's topology.
-func Export(ctx context.Context, store *storage.Store, vhost string) ([]byte, error) {
-	current, err := store.Definitions(ctx, vhost)
+func (s Service) Export(ctx context.Context, vhost string) ([]byte, error) {
+	current, err := s.Catalog.Definitions(ctx, vhost)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
-// Package dispatch shares each queue's messages among a node's waiters in turn: gets, long polls and streams
-// alike. A queue's waiters stand in a line, for which one claim at a time is made. They hold no connection.
+// Package dispatch shares each queue's messages among a node's waiters in turn: gets, long polls and streams alike.
+// A queue's waiters stand in a line, which one step of the engine at a time may borrow. They hold no connection.
 package dispatch
 
 import (
@@ -10,9 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/warrenmq/warren/server/internal/batch"
 	"github.com/warrenmq/warren/server/internal/budget"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/engine"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -25,18 +24,21 @@ var (
 	ErrDraining     = errors.New("the node is shutting down")
 )
 
-// leastRoom keeps small messages moving while the node's memory is taken.
-const leastRoom = 256 << 10
+// Engine is where a dispatcher's messages come from.
+type Engine interface {
+	Look(vhost model.VhostRef, look engine.Look) error
+	Poll(ctx context.Context, queueIDs []int64) (worthALook []int64, err error)
+}
 
 // Dispatcher serves all of a node's waiters. It is safe for concurrent use.
 type Dispatcher struct {
-	store  *storage.Store
+	engine Engine
 	bytes  *budget.Pool
 	peers  Peers
-	claims batch.Merger[claimKey, storage.Ask, storage.Answer]
 
 	mu      sync.Mutex
 	lines   map[int64]*line
+	byName  map[queueName]*line
 	holders map[int64][]*waiter
 	// rivals holds when another node last went hungry on a queue, until this one has given way.
 	rivals    map[int64]time.Time
@@ -44,50 +46,36 @@ type Dispatcher struct {
 	draining  bool
 }
 
-// claimKey keeps plain gets apart from claims that wait for their holders' locks.
-type claimKey struct {
-	vhost   string
-	holders bool
-}
+type queueName struct{ vhost, queue string }
 
 // New returns a dispatcher whose deliveries fit in the pool of bytes.
-func New(store *storage.Store, bytes *budget.Pool, peers Peers) *Dispatcher {
-	d := &Dispatcher{
-		store: store, bytes: bytes, peers: peers,
-		lines: map[int64]*line{}, holders: map[int64][]*waiter{}, rivals: map[int64]time.Time{},
+func New(source Engine, bytes *budget.Pool, peers Peers) *Dispatcher {
+	return &Dispatcher{
+		engine: source, bytes: bytes, peers: peers,
+		lines: map[int64]*line{}, byName: map[queueName]*line{}, holders: map[int64][]*waiter{}, rivals: map[int64]time.Time{},
 	}
-	d.claims.Flush, d.claims.Size, d.claims.Limit, d.claims.Parallel = d.claim, demandOf, 2*model.MaxBatch, 2
-	return d
 }
 
-func demandOf(ask storage.Ask) int {
-	demand := 0
-	for _, taker := range ask.Takers {
-		demand += taker.Want
-	}
-	return 1 + min(demand, model.MaxBatch)
-}
-
-func (d *Dispatcher) claim(key claimKey, asks []storage.Ask) ([]storage.Answer, error) {
-	return d.store.Claim(context.Background(), asks, d.room(key.vhost))
-}
-
-func (d *Dispatcher) room(vhost string) storage.Room {
-	free := d.bytes.Room(vhost)
-	// The margin is for what a response holds beside its deliveries.
-	return storage.Room{Bytes: min(max(free, leastRoom), model.MaxResponseBytes-leastRoom), Oversize: free > 0}
+// Announce is Wake on every node.
+func (d *Dispatcher) Announce(ids []int64) {
+	d.Wake(ids)
+	d.peers.Wake(ids)
 }
 
 // Wake has the waiters on these queues, and those of these channels and consumers, look again.
-func (d *Dispatcher) Wake(ids storage.Wakes) {
+func (d *Dispatcher) Wake(ids []int64) {
 	if len(ids) == 0 {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.wake(ids)
+}
+
+func (d *Dispatcher) wake(ids []int64) {
 	for _, id := range ids {
 		if l := d.lines[id]; l != nil {
-			l.woken = true
+			l.woken, l.empty = true, false
 			d.stir(l)
 		}
 		for _, w := range d.holders[id] {
@@ -97,17 +85,19 @@ func (d *Dispatcher) Wake(ids storage.Wakes) {
 	}
 }
 
-// Poll finds what wake-ups were lost for, with one statement for all queues.
+// Poll finds what wake-ups were lost for, with one statement for all queues. It also forgets the lines that nobody
+// stands in, which are kept until now for the worker who comes straight back.
 func (d *Dispatcher) Poll(ctx context.Context) {
 	d.mu.Lock()
 	maps.DeleteFunc(d.lines, func(_ int64, l *line) bool { return l.deserted() })
-	queueIDs := slices.Collect(maps.Keys(d.lines))
+	maps.DeleteFunc(d.byName, func(_ queueName, l *line) bool { return l.deserted() })
 	maps.DeleteFunc(d.rivals, func(_ int64, since time.Time) bool { return time.Since(since) > rivalMemory })
+	queueIDs := slices.Collect(maps.Keys(d.lines))
 	d.mu.Unlock()
 	if len(queueIDs) == 0 {
 		return
 	}
-	worthALook, err := d.store.Poll(ctx, queueIDs)
+	worthALook, err := d.engine.Poll(ctx, queueIDs)
 	if err != nil {
 		worthALook = queueIDs // so that the gets hear of the failure
 	}

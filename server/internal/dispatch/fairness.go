@@ -3,7 +3,7 @@ package dispatch
 import (
 	"time"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 // The node that takes a publish hears of it first, and would win every message. So a node that is woken and
@@ -17,8 +17,9 @@ const (
 	rivalMemory   = time.Minute
 )
 
-// Peers tells other nodes how this one's waiters on a queue fare. It must not block.
+// Peers wakes other nodes' waiters, and tells them how this one's fare on a queue. It must not block.
 type Peers interface {
+	Wake(ids []int64)
 	Hungry(queueID int64)
 	Fed(queueID int64)
 }
@@ -44,9 +45,14 @@ func (d *Dispatcher) RivalFed(queueID int64) {
 	}
 }
 
+func (d *Dispatcher) owesTurn(l *line) bool {
+	_, owed := d.rivals[l.queueID]
+	return owed
+}
+
 // giveWay waits, without the mutex, if another node is owed the message that woke the line.
 func (d *Dispatcher) giveWay(l *line) {
-	if _, owed := d.rivals[l.queueID]; !owed || !l.woken {
+	if !d.owesTurn(l) || !l.woken {
 		return
 	}
 	over, limit := make(chan struct{}), min(max(claimsPerTurn*d.claimTime, shortestTurn), longestTurn)
@@ -67,7 +73,7 @@ func (d *Dispatcher) noteClaimTime(took time.Duration) {
 	d.claimTime += (min(took, longestTurn) - d.claimTime) / 4
 }
 
-func (d *Dispatcher) noteFairness(l *line, woken bool, answer storage.Answer) {
+func (d *Dispatcher) noteFairness(l *line, woken bool, answer rules.Answer) {
 	switch fed := len(answer.Served) > 0; {
 	case fed && !l.hungryAt.IsZero():
 		l.hungryAt = time.Time{}

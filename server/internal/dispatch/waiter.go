@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 const (
@@ -19,8 +20,8 @@ const (
 
 // Demand is what a waiter wants.
 type Demand struct {
-	Vhost   string
-	QueueID int64
+	Vhost model.VhostRef
+	Queue model.QueueRef
 	// Max is the most messages for a get.
 	Max int
 	// LeaseMs is 0 for the queue's.
@@ -29,6 +30,8 @@ type Demand struct {
 	Holder   int64
 	Prefetch int
 }
+
+func (d Demand) isBrief() bool { return d.LeaseMs != 0 && rules.IsBrief(d.LeaseMs) }
 
 // waiter is a get or a stream. The dispatcher's mutex guards it.
 type waiter struct {
@@ -80,11 +83,12 @@ func (w *waiter) want() int {
 func (w *waiter) unanswered() bool { return !w.stream && (!w.looked || w.line.soleConsumer != 0) }
 
 func (d *Dispatcher) join(demand Demand, stream bool) *waiter {
-	l := d.lines[demand.QueueID]
+	l := d.lines[demand.Queue.ID]
 	if l == nil {
-		l = &line{vhost: demand.Vhost, queueID: demand.QueueID}
-		d.lines[demand.QueueID] = l
+		l = &line{vhost: demand.Vhost, queueID: demand.Queue.ID, brief: true}
+		d.lines[l.queueID], d.byName[queueName{l.vhost.Name, demand.Queue.Name}] = l, l
 	}
+	l.brief = l.brief || demand.isBrief()
 	w := &waiter{Demand: demand, stream: stream, line: l, signal: make(chan struct{}, 1), since: time.Now()}
 	w.place = l.waiters.PushBack(w)
 	if w.Holder != 0 {
@@ -105,7 +109,6 @@ func (d *Dispatcher) dismiss(w *waiter, err error) {
 			delete(d.holders, w.Holder)
 		}
 	}
-	d.retire(w.line)
 	w.notify()
 }
 
@@ -133,26 +136,50 @@ func (d *Dispatcher) leave(w *waiter) []model.Delivery {
 func (d *Dispatcher) emptyInbox(w *waiter) []model.Delivery {
 	deliveries := w.inbox
 	if w.inboxBytes > 0 {
-		d.bytes.Give(w.Vhost, w.inboxBytes)
+		d.bytes.Give(w.Vhost.Name, w.inboxBytes)
 	}
 	w.inbox, w.inboxBytes = nil, 0
 	return deliveries
 }
 
-// Get returns as soon as there is a message, or with none after the wait. If the context ends first it
-// returns the cause, and with it any deliveries that the caller must release.
-func (d *Dispatcher) Get(ctx context.Context, demand Demand, wait time.Duration) ([]model.Delivery, error) {
+// Get returns as soon as there is a message, or with none at the deadline. With an error it also returns any
+// deliveries that the caller must release. If the context ends first, the error is its cause.
+//
+// settle, unless it is nil, acks earlier deliveries from the queue. The get joins its line first where it can, so that
+// the same step serves it.
+func (d *Dispatcher) Get(ctx context.Context, demand Demand, deadline time.Time, settle func() error) ([]model.Delivery, error) {
 	d.mu.Lock()
-	w := d.join(demand, false)
+	// A prefetch must see the acks, and a brief lease must not wait for their commit.
+	if l := d.lines[demand.Queue.ID]; settle != nil && (demand.Holder != 0 || demand.isBrief() || l == nil || l.brief) {
+		d.mu.Unlock()
+		if err := settle(); err != nil {
+			return nil, err
+		}
+		return d.Get(ctx, demand, deadline, nil)
+	}
+	w, wait := d.join(demand, false), time.Until(deadline)
 	w.leaving = wait <= 0 || d.draining
-	if l := w.line; l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
+	l := w.line
+	if l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
 		w.looked = true // there is nothing to find, and a wake-up will come when there is
 	} else {
+		l.stirred, l.drained = true, false
+	}
+	if settle != nil {
+		d.mu.Unlock()
+		err := settle()
+		d.mu.Lock()
+		if err != nil {
+			d.dismiss(w, err)
+			w.err = err // even if it has been served
+		}
+	}
+	if l.stirred {
 		d.stir(l)
 	}
 	var timeUp <-chan time.Time
-	if !w.leaving {
-		timer := time.NewTimer(wait)
+	if !w.leaving && w.place != nil {
+		timer := time.NewTimer(time.Until(deadline))
 		defer timer.Stop()
 		timeUp = timer.C
 	}

@@ -5,8 +5,7 @@ import (
 	"net/http"
 
 	"github.com/warrenmq/warren/api"
-	"github.com/warrenmq/warren/server/internal/broker"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -33,24 +32,24 @@ func toExchange(stated *api.DestinationType) (*bool, error) {
 }
 
 func (h *handler) ListBindings(w http.ResponseWriter, r *http.Request, vhost string, p api.ListBindingsParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error {
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
 		kind, err := toExchange(p.DestinationType)
 		if err != nil {
 			return err
 		}
-		return respondList(w, p.Limit, p.Cursor, p.Prefix, showBinding, func(page model.Page) (broker.Listing[model.Binding], error) {
-			return h.broker.Bindings(ctx, s, storage.BindingFilter{Source: p.Source, Destination: p.Destination, ToExchange: kind}, page)
+		return respondList(w, p.Limit, p.Cursor, p.Prefix, showBinding, func(page model.Page) (model.Listing[model.Binding], error) {
+			return h.topology.Bindings(ctx, s, model.BindingFilter{Source: p.Source, Destination: p.Destination, ToExchange: kind}, page)
 		})
 	})
 }
 
 func (h *handler) Bind(w http.ResponseWriter, r *http.Request, vhost string, p api.BindParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.BindRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.BindRequest) error {
 		kind, err := toExchange(request.DestinationType)
 		if err != nil {
 			return err
 		}
-		binding, created, err := h.broker.Bind(ctx, s, model.Binding{
+		binding, created, err := h.topology.Bind(ctx, s, model.Binding{
 			Source: request.Source, Destination: request.Destination, ToExchange: model.Or(kind, false),
 			RoutingKey: model.Or(request.RoutingKey, ""), Arguments: string(request.Arguments),
 		})
@@ -62,5 +61,5 @@ func (h *handler) Bind(w http.ResponseWriter, r *http.Request, vhost string, p a
 }
 
 func (h *handler) Unbind(w http.ResponseWriter, r *http.Request, vhost, id string, p api.UnbindParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error { return done(w, h.broker.Unbind(ctx, s, id)) })
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error { return done(w, h.topology.Unbind(ctx, s, id)) })
 }

@@ -61,7 +61,7 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request, limit int64) ([]b
 			}
 			if !h.hold(w, copies*size) {
 				discard(r, limit, len(body) > 0)
-				return nil, model.Errorf(model.TooManyRequests, "This node holds as many bytes as it allows. Try again.")
+				return nil, model.ErrNoMemory
 			}
 			body = slices.Grow(body, int(size)-len(body))[:len(body):size]
 		}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -17,7 +18,7 @@ func showConsumer(c model.Consumer) api.Consumer {
 }
 
 func (h *handler) Consume(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ConsumeParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.ConsumeRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.ConsumeRequest) error {
 		return h.broker.Subscribe(ctx, s, name, broker.SubscribeRequest{
 			Prefetch: request.Prefetch, LeaseMs: request.LeaseMs, AutoAck: model.Or(request.AutoAck, false), Exclusive: model.Or(request.Exclusive, false),
 		}, eventStream{h, w})
@@ -25,15 +26,15 @@ func (h *handler) Consume(w http.ResponseWriter, r *http.Request, vhost, name st
 }
 
 func (h *handler) ListConsumers(w http.ResponseWriter, r *http.Request, vhost string, p api.ListConsumersParams) {
-	h.inVhost(w, r, vhost, nil, func(ctx context.Context, s broker.Scope) error {
-		return respondList(w, p.Limit, p.Cursor, p.Prefix, showConsumer, func(page model.Page) (broker.Listing[model.Consumer], error) {
+	h.inVhost(w, r, vhost, nil, func(ctx context.Context, s auth.Scope) error {
+		return respondList(w, p.Limit, p.Cursor, p.Prefix, showConsumer, func(page model.Page) (model.Listing[model.Consumer], error) {
 			return h.broker.Consumers(ctx, s, p.Queue, page)
 		})
 	})
 }
 
 func (h *handler) CancelConsumer(w http.ResponseWriter, r *http.Request, vhost, tag string, p api.CancelConsumerParams) {
-	h.inVhost(w, r, vhost, nil, func(ctx context.Context, s broker.Scope) error {
+	h.inVhost(w, r, vhost, nil, func(ctx context.Context, s auth.Scope) error {
 		return done(w, h.broker.Unsubscribe(ctx, s, tag, model.Or(p.Requeue, true)))
 	})
 }

@@ -5,25 +5,18 @@ import (
 	"net/http"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/definitions"
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// definitionsVhost admits administrators, and returns the vhost that they name, if any.
-func definitionsVhost(r *http.Request, vhost *string) (string, error) {
-	if !principalOf(r).IsAdmin() {
-		return "", model.Errorf(model.AccessRefused, "Only an administrator may import or export definitions.")
-	}
-	if vhost == nil {
-		return "", nil
-	}
-	return *vhost, model.CheckName("vhost", *vhost)
-}
-
 func (h *handler) ExportDefinitions(w http.ResponseWriter, r *http.Request, params api.ExportDefinitionsParams) {
-	vhost, refusal := definitionsVhost(r, params.Vhost)
-	h.unless(w, r, refusal, func(ctx context.Context) error {
-		file, err := definitions.Export(ctx, h.store, vhost)
+	h.serve(w, r, func(ctx context.Context, by *auth.Principal) error {
+		vhost, err := definitions.Admit(by, params.Vhost)
+		if err != nil {
+			return err
+		}
+		file, err := h.definitions.Export(ctx, vhost)
 		if err != nil {
 			return err
 		}
@@ -34,8 +27,11 @@ func (h *handler) ExportDefinitions(w http.ResponseWriter, r *http.Request, para
 }
 
 func (h *handler) ImportDefinitions(w http.ResponseWriter, r *http.Request, params api.ImportDefinitionsParams) {
-	vhost, refusal := definitionsVhost(r, params.Vhost)
-	h.unless(w, r, refusal, func(ctx context.Context) error {
+	h.serve(w, r, func(ctx context.Context, by *auth.Principal) error {
+		vhost, err := definitions.Admit(by, params.Vhost)
+		if err != nil {
+			return err
+		}
 		file, ok := h.body(w, r)
 		if !ok {
 			return nil
@@ -44,13 +40,12 @@ func (h *handler) ImportDefinitions(w http.ResponseWriter, r *http.Request, para
 			Vhost: vhost, DryRun: model.Or(params.DryRun, false), SkipUnsupported: model.Or(params.SkipUnsupported, false),
 		}
 		if !h.noAuth {
-			options.Importer = principalOf(r).Name()
+			options.Importer = by.Name()
 		}
-		report, err := definitions.Import(ctx, h.store, file, options)
+		report, err := h.definitions.Import(ctx, file, options)
 		if err != nil {
 			return err
 		}
-		h.auth.Sync(ctx)
 		respond(w, http.StatusOK, api.ImportResult{
 			Created:   api.DefinitionCounts(report.Created),
 			Updated:   api.DefinitionCounts(report.Updated),

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -64,29 +63,26 @@ func appendMessage(out []byte, m *model.Message, deliveries int, redelivered boo
 	if len(m.Deaths) == 0 {
 		return append(out, `,"deaths":[]`...)
 	}
-	deaths := jsontext.Value(slices.Clone(m.Deaths))
-	_ = deaths.Compact() // PostgreSQL wrote it, with spaces
-	return append(append(out, `,"deaths":`...), deaths...)
+	return append(append(out, `,"deaths":`...), m.Deaths...)
 }
 
 func appendDelivery(out []byte, d *model.Delivery) []byte {
-	out = appendMessage(out, &d.Message, d.Count, d.Count > 1)
+	out = appendMessage(out, &d.Message, d.Count, d.Redelivered)
 	if !d.LeaseExpiresAt.IsZero() {
 		out = appendTime(out, `,"lease_expires_at":`, d.LeaseExpiresAt)
 	}
 	return append(d.Lease.AppendTag(append(out, `,"delivery_tag":"`...)), `"}`...)
 }
 
-func appendPeeked(out []byte, p *storage.Found) []byte {
-	redelivered := p.Count > 1 || p.Count == 1 && p.State != model.Unacked && p.State != model.Dead
-	out = appendString(appendMessage(out, &p.Message, p.Count, redelivered), `,"state":`, string(p.State))
+func appendPeeked(out []byte, p *model.Peeked) []byte {
+	out = appendString(appendMessage(out, &p.Message, p.Count, p.Redelivered), `,"state":`, string(p.State))
 	switch p.State {
 	case model.Unacked:
-		out = appendTime(out, `,"lease_expires_at":`, *p.Until)
+		out = appendTime(out, `,"lease_expires_at":`, p.Until)
 	case model.Delayed:
-		out = appendTime(out, `,"ready_at":`, *p.Until)
+		out = appendTime(out, `,"ready_at":`, p.Until)
 	case model.Dead:
-		out = appendString(out, `,"dead_reason":`, p.DeathList()[0].Reason)
+		out = appendString(out, `,"dead_reason":`, string(p.DeathList()[0].Reason))
 	}
 	return append(out, '}')
 }

@@ -2,6 +2,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -16,15 +17,19 @@ import (
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/server/internal/budget"
 	"github.com/warrenmq/warren/server/internal/console"
+	"github.com/warrenmq/warren/server/internal/definitions"
 	"github.com/warrenmq/warren/server/internal/metrics"
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
 )
 
 // Options are what the handler works with.
 type Options struct {
-	Broker  *broker.Broker
-	Store   *storage.Store
+	Broker      *broker.Broker
+	Topology    *topology.Service
+	Definitions definitions.Service
+	// Ready tells whether the database can be used.
+	Ready   func(context.Context) error
 	Auth    *auth.Service
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
@@ -39,7 +44,9 @@ type Options struct {
 
 type handler struct {
 	broker                     *broker.Broker
-	store                      *storage.Store
+	topology                   *topology.Service
+	definitions                definitions.Service
+	ready                      func(context.Context) error
 	auth                       *auth.Service
 	metrics                    *metrics.Metrics
 	log                        *slog.Logger
@@ -55,7 +62,8 @@ type handler struct {
 // New returns the handler of every path that a node serves.
 func New(o Options) http.Handler {
 	h := &handler{
-		broker: o.Broker, store: o.Store, auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining,
+		broker: o.Broker, topology: o.Topology, definitions: o.Definitions, ready: o.Ready,
+		auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining,
 		noAuth: o.NoAuth, version: o.Version, requestBytes: o.RequestBytes, payloadBytes: o.PayloadBytes,
 	}
 	router := chi.NewRouter()
@@ -90,27 +98,41 @@ func (h *handler) refuseMethod(w http.ResponseWriter, r *http.Request, allowed [
 	h.fail(w, r, model.Errorf(model.MethodNotAllowed, "This route does not take that method. Use %s.", strings.Join(allowed, " or ")))
 }
 
-// inVhost serves a request within its vhost and channel, and reports the error that serve returns.
-func (h *handler) inVhost(w http.ResponseWriter, r *http.Request, vhost string, channel *string, serve func(context.Context, broker.Scope) error) {
-	if channel != nil && *channel == "" {
-		h.fail(w, r, model.Invalid("Warren-Channel", "The Warren-Channel header is empty. Send a channel's id, or leave the header out."))
-		return
-	}
-	scope, err := h.broker.Enter(vhost, principalOf(r), model.Or(channel, ""))
-	if err == nil {
-		trackOf(w).tenant = vhost
-		err = serve(storage.ForTenant(r.Context(), vhost), scope)
-	}
-	if err != nil {
+// serve reports the error that work returns.
+func (h *handler) serve(w http.ResponseWriter, r *http.Request, work func(ctx context.Context, user *auth.Principal) error) {
+	if err := work(r.Context(), principalOf(r)); err != nil {
 		h.fail(w, r, err)
 	}
 }
 
+func channelToken(header *string) (string, error) {
+	if header != nil && *header == "" {
+		return "", model.Invalid("Warren-Channel", "The Warren-Channel header is empty. Send a channel's id, or leave the header out.")
+	}
+	return model.Or(header, ""), nil
+}
+
+// inVhost serves a request within its vhost and channel.
+func (h *handler) inVhost(w http.ResponseWriter, r *http.Request, vhost string, channel *string, work func(context.Context, auth.Scope) error) {
+	h.serve(w, r, func(ctx context.Context, user *auth.Principal) error {
+		token, malformed := channelToken(channel)
+		scope, err := auth.Enter(vhost, user)
+		if err = cmp.Or(malformed, err); err == nil {
+			scope, err = h.broker.Join(scope, token)
+		}
+		if err != nil {
+			return err
+		}
+		trackOf(w).tenant = vhost
+		return work(scope.Context(ctx), scope)
+	})
+}
+
 // withBody is inVhost for a request that has a JSON body.
 func withBody[Request any](h *handler, w http.ResponseWriter, r *http.Request, vhost string, channel *string,
-	serve func(context.Context, broker.Scope, *Request) error,
+	serve func(context.Context, auth.Scope, *Request) error,
 ) {
-	h.inVhost(w, r, vhost, channel, func(ctx context.Context, s broker.Scope) error {
+	h.inVhost(w, r, vhost, channel, func(ctx context.Context, s auth.Scope) error {
 		var request Request
 		if !h.decode(w, r, &request) {
 			return nil

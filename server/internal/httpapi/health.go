@@ -14,7 +14,7 @@ func (h *handler) GetHealth(w http.ResponseWriter, _ *http.Request) {
 func (h *handler) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	if h.draining.Load() {
 		h.fail(w, r, model.Errorf(model.Unavailable, "This node is shutting down."))
-	} else if err := h.store.Ping(r.Context()); err != nil {
+	} else if err := h.ready(r.Context()); err != nil {
 		h.fail(w, r, err)
 	} else {
 		h.GetHealth(w, r)
@@ -26,8 +26,8 @@ func (h *handler) GetOpenAPI(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (h *handler) GetMetrics(w http.ResponseWriter, r *http.Request) {
-	if !principalOf(r).IsMonitor() {
-		h.fail(w, r, model.Errorf(model.AccessRefused, "Reading the metrics needs the tag monitoring or administrator."))
+	if err := principalOf(r).NeedMonitor(); err != nil {
+		h.fail(w, r, err)
 		return
 	}
 	h.metrics.Handler().ServeHTTP(w, r)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/warrenmq/warren/api"
-	"github.com/warrenmq/warren/server/internal/broker"
+	"github.com/warrenmq/warren/server/internal/topology"
 )
 
 // rabbitMQSpellings say what to write instead of a name that RabbitMQ's users know.
@@ -32,7 +32,7 @@ var rabbitMQSpellings = map[string]string{
 
 // hintAtField says what to do about a field that a request's type does not have.
 func hintAtField(name string, request reflect.Type) string {
-	if request == reflect.TypeFor[api.UpdateQueueRequest]() && slices.Contains(broker.FixedSettings, name) {
+	if request == reflect.TypeFor[api.UpdateQueueRequest]() && slices.Contains(topology.FixedSettings, name) {
 		return "It cannot be changed once a queue exists."
 	}
 	var known []string

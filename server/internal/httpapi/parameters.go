@@ -13,7 +13,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/warrenmq/warren/api"
-	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -128,7 +127,7 @@ type listed[Item any] struct {
 
 // respondList reads the paging parameters, fetches that page and answers with it.
 func respondList[T, Item any](w http.ResponseWriter, limit *int, cursor, prefix *string, show func(T) Item,
-	fetch func(model.Page) (broker.Listing[T], error),
+	fetch func(model.Page) (model.Listing[T], error),
 ) error {
 	page, err := pageOf(limit, cursor, prefix)
 	if err != nil {

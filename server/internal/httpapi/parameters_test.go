@@ -8,7 +8,6 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/warrenmq/warren/api"
-	"github.com/warrenmq/warren/storage"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -48,7 +47,7 @@ func FuzzCursor(f *testing.F) {
 		if again, err := pageOf(nil, cursorOf(page.After), nil); err != nil || again != page {
 			t.Fatalf("%q comes back as %q, %v", page.After, again.After, err)
 		}
-		if place, ok := storage.ParsePlace(page.After); ok && place.Position+1 <= 0 {
+		if place, ok := model.ParseCursor(page.After); ok && place.Position+1 <= 0 {
 			t.Fatalf("the place %v would overflow in SQL", place)
 		}
 	})

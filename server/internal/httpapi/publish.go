@@ -3,22 +3,12 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"regexp"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
-
-var traceparentForm = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{1,200})?$`)
-
-// traceparentOf ignores a malformed header, as W3C Trace Context asks.
-func traceparentOf(header *string) string {
-	if header == nil || !traceparentForm.MatchString(*header) {
-		return ""
-	}
-	return *header
-}
 
 // draftWithout is a message without its payload.
 func draftWithout(exchange string, m *api.PublishRequest, traceparent string) broker.Draft {
@@ -51,23 +41,15 @@ func showReceipt(r model.Receipt) api.PublishResult {
 	return api.PublishResult{MessageID: r.MessageID, QueueCount: int64(r.QueueCount), Duplicate: r.Duplicate, Sequence: optional(r.Sequence)}
 }
 
-func (h *handler) publishOne(w http.ResponseWriter, s broker.Scope, draft broker.Draft, idempotencyKey *string) error {
+func (h *handler) publishOne(w http.ResponseWriter, s auth.Scope, draft broker.Draft, idempotencyKey *string) error {
 	draft.IdempotencyKey = idempotencyKey
 	receipt, err := h.broker.Publish(s, draft)
 	return answer(w, showReceipt(receipt), err)
 }
 
-// refuseIdempotencyKey keeps a client from believing that the header protects a request of several messages.
-func refuseIdempotencyKey(r *http.Request) error {
-	if _, sent := r.Header["Idempotency-Key"]; sent {
-		return model.Invalid("Idempotency-Key", "Idempotency-Key is for one message. Give each message a dedup_key instead.")
-	}
-	return nil
-}
-
 func (h *handler) Publish(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PublishParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.PublishRequest) error {
-		draft, err := draftOf(name, request, traceparentOf(p.Traceparent))
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.PublishRequest) error {
+		draft, err := draftOf(name, request, model.Or(p.Traceparent, ""))
 		if err != nil {
 			return err
 		}
@@ -76,23 +58,24 @@ func (h *handler) Publish(w http.ResponseWriter, r *http.Request, vhost, name st
 }
 
 func (h *handler) PublishBatch(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PublishBatchParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.PublishBatchRequest) (err error) {
-		if err := refuseIdempotencyKey(r); err != nil {
+	withBody(h, w, r, vhost, nil, func(_ context.Context, s auth.Scope, request *api.PublishBatchRequest) error {
+		channel, err := channelToken(p.WarrenChannel)
+		if err != nil {
 			return err
 		}
-		drafts, traceparent := make([]broker.Draft, len(request.Messages)), traceparentOf(p.Traceparent)
+		drafts, traceparent := make([]broker.Draft, len(request.Messages)), model.Or(p.Traceparent, "")
 		for i := range drafts {
 			if drafts[i], err = draftOf(name, &request.Messages[i], traceparent); err != nil {
 				return broker.At("messages", i, err)
 			}
 		}
-		receipts, err := h.broker.PublishBatch(s, name, drafts)
+		receipts, err := h.broker.PublishBatch(s, channel, name, drafts, broker.RequestKey{Header: p.IdempotencyKey, WindowMs: request.DedupWindowMs})
 		return answer(w, api.PublishBatchResult{Results: convert(receipts, showReceipt)}, err)
 	})
 }
 
 func (h *handler) PublishRaw(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PublishRawParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope) error {
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope) error {
 		body, err := h.read(w, r, min(h.payloadBytes, h.requestBytes))
 		if err != nil {
 			return err
@@ -105,19 +88,19 @@ func (h *handler) PublishRaw(w http.ResponseWriter, r *http.Request, vhost, name
 			ContentType: optional(r.Header.Get("Content-Type")), ContentEncoding: p.ContentEncoding, CorrelationID: p.CorrelationID,
 			ReplyTo: p.ReplyTo, Type: p.Type, AppID: p.AppID, Priority: p.Priority, Persistent: p.Persistent, Mandatory: p.Mandatory,
 			TTLMs: p.TTLMs, DelayMs: p.DelayMs, DedupKey: p.DedupKey, DedupWindowMs: p.DedupWindowMs,
-		}, traceparentOf(p.Traceparent))
+		}, model.Or(p.Traceparent, ""))
 		draft.SetRaw(body)
 		return h.publishOne(w, s, draft, p.IdempotencyKey)
 	})
 }
 
 func (h *handler) Call(w http.ResponseWriter, r *http.Request, vhost, name string, p api.CallParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, m *api.CallRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, m *api.CallRequest) error {
 		draft, err := draftOf(name, &api.PublishRequest{
 			RoutingKey: m.RoutingKey, Payload: m.Payload, PayloadBase64: m.PayloadBase64, Headers: m.Headers, MessageID: m.MessageID,
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 			Priority: m.Priority, Persistent: m.Persistent, TTLMs: m.TTLMs, DelayMs: m.DelayMs, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
-		}, traceparentOf(p.Traceparent))
+		}, model.Or(p.Traceparent, ""))
 		if err != nil {
 			return err
 		}
@@ -135,8 +118,9 @@ func (h *handler) Call(w http.ResponseWriter, r *http.Request, vhost, name strin
 }
 
 func (h *handler) Transact(w http.ResponseWriter, r *http.Request, vhost string, p api.TransactParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.TransactionRequest) error {
-		if err := refuseIdempotencyKey(r); err != nil {
+	withBody(h, w, r, vhost, nil, func(_ context.Context, s auth.Scope, request *api.TransactionRequest) error {
+		channel, err := channelToken(p.WarrenChannel)
+		if err != nil {
 			return err
 		}
 		transaction := broker.Transaction{
@@ -155,13 +139,13 @@ func (h *handler) Transact(w http.ResponseWriter, r *http.Request, vhost string,
 				ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 				Priority: m.Priority, Persistent: m.Persistent, Mandatory: m.Mandatory, TTLMs: m.TTLMs, DelayMs: m.DelayMs,
 				DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
-			}, traceparentOf(p.Traceparent))
+			}, model.Or(p.Traceparent, ""))
 			if err != nil {
 				return broker.At("publish", i, err)
 			}
 			transaction.Publish = append(transaction.Publish, draft)
 		}
-		receipts, err := h.broker.Transact(s, transaction)
+		receipts, err := h.broker.Transact(s, channel, transaction, broker.RequestKey{Header: p.IdempotencyKey, WindowMs: request.DedupWindowMs})
 		return answer(w, api.TransactionResult{Results: convert(receipts, showReceipt)}, err)
 	})
 }

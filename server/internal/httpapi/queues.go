@@ -7,7 +7,9 @@ import (
 	"github.com/oapi-codegen/nullable"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
+	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -23,7 +25,9 @@ func showQueue(q model.Queue) api.Queue {
 		MaxLength: s.MaxLength, MaxBytes: s.MaxBytes, Overflow: api.Overflow(*s.Overflow), MaxDeliveries: s.MaxDeliveries,
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
 		Counts: showCounts(q.Totals), Consumers: q.Consumers, OldestReadyAgeMs: q.OldestReadyAgeMs,
-		PublishedTotal: q.Totals.Published, DeliveredTotal: q.Totals.Delivered, CreatedAt: q.CreatedAt.UTC(),
+		PublishedTotal: q.Totals.Published, DeliveredTotal: q.Totals.Delivered, AckedTotal: q.Totals.Acked,
+		DiscardedTotal:    api.Discarded{Rejected: q.Totals.Rejected, Expired: q.Totals.Expired, Maxlen: q.Totals.Maxlen, Purged: q.Totals.Purged},
+		DeadLetteredTotal: q.Totals.DeadLettered, MovedTotal: q.Totals.Moved, CreatedAt: q.CreatedAt.UTC(),
 	}
 	if b := s.RetryBackoff; b != nil {
 		shown.RetryBackoff = &api.RetryBackoff{InitialMs: b.InitialMs, Multiplier: *b.Multiplier, MaxMs: b.MaxMs}
@@ -59,10 +63,7 @@ func patched(s model.QueueSettings, p *api.UpdateQueueRequest) model.QueueSettin
 	s.LeaseMs, s.ExpiresMs, s.MessageTTLMs = merged(s.LeaseMs, p.LeaseMs), merged(s.ExpiresMs, p.ExpiresMs), merged(s.MessageTTLMs, p.MessageTTLMs)
 	s.MaxLength, s.MaxBytes, s.MaxDeliveries = merged(s.MaxLength, p.MaxLength), merged(s.MaxBytes, p.MaxBytes), merged(s.MaxDeliveries, p.MaxDeliveries)
 	s.Overflow = (*string)(merged((*api.Overflow)(s.Overflow), p.Overflow))
-	if s.DeadLetterExchange = merged(s.DeadLetterExchange, p.DeadLetterExchange); s.DeadLetterExchange == nil {
-		s.DeadLetterRoutingKey = nil
-	}
-	s.DeadLetterRoutingKey = merged(s.DeadLetterRoutingKey, p.DeadLetterRoutingKey)
+	s.DeadLetterExchange, s.DeadLetterRoutingKey = merged(s.DeadLetterExchange, p.DeadLetterExchange), merged(s.DeadLetterRoutingKey, p.DeadLetterRoutingKey)
 	if p.RetryBackoff.IsNull() {
 		s.RetryBackoff = nil
 	} else if p.RetryBackoff.IsSpecified() {
@@ -74,7 +75,7 @@ func patched(s model.QueueSettings, p *api.UpdateQueueRequest) model.QueueSettin
 	return s
 }
 
-func respondDeclared(w http.ResponseWriter, queue broker.Declared, err error) error {
+func respondDeclared(w http.ResponseWriter, queue topology.Declared, err error) error {
 	if err == nil {
 		shown := showQueue(queue.Queue)
 		shown.Ignored = append([]string{}, queue.Ignored...)
@@ -84,57 +85,57 @@ func respondDeclared(w http.ResponseWriter, queue broker.Declared, err error) er
 }
 
 func (h *handler) ListQueues(w http.ResponseWriter, r *http.Request, vhost string, p api.ListQueuesParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error {
-		return respondList(w, p.Limit, p.Cursor, p.Prefix, showQueue, func(page model.Page) (broker.Listing[model.Queue], error) {
-			return h.broker.Queues(ctx, s, page)
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
+		return respondList(w, p.Limit, p.Cursor, p.Prefix, showQueue, func(page model.Page) (model.Listing[model.Queue], error) {
+			return h.topology.Queues(ctx, s, page)
 		})
 	})
 }
 
 func (h *handler) CreateQueue(w http.ResponseWriter, r *http.Request, vhost string, p api.CreateQueueParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.DeclareQueueRequest) error {
-		queue, err := h.broker.CreateQueue(ctx, s, settingsOf(request))
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.DeclareQueueRequest) error {
+		queue, err := h.topology.CreateQueue(ctx, s, settingsOf(request))
 		return respondDeclared(w, queue, err)
 	})
 }
 
 func (h *handler) DeclareQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.DeclareQueueParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.DeclareQueueRequest) error {
-		queue, err := h.broker.DeclareQueue(ctx, s, name, settingsOf(request))
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.DeclareQueueRequest) error {
+		queue, err := h.topology.DeclareQueue(ctx, s, name, settingsOf(request))
 		return respondDeclared(w, queue, err)
 	})
 }
 
 func (h *handler) GetQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetQueueParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error {
-		queue, err := h.broker.Queue(ctx, s, name)
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
+		queue, err := h.topology.Queue(ctx, s, name)
 		return answer(w, showQueue(queue), err)
 	})
 }
 
 func (h *handler) UpdateQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.UpdateQueueParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.UpdateQueueRequest) error {
-		queue, err := h.broker.UpdateQueue(ctx, s, name, model.Or(p.Force, false),
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.UpdateQueueRequest) error {
+		queue, err := h.topology.UpdateQueue(ctx, s, name, model.Or(p.Force, false),
 			func(current model.QueueSettings) model.QueueSettings { return patched(current, request) })
 		return answer(w, showQueue(queue), err)
 	})
 }
 
 func (h *handler) DeleteQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.DeleteQueueParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error {
-		return done(w, h.broker.DeleteQueue(ctx, s, name, model.Or(p.IfEmpty, false), model.Or(p.IfUnused, false)))
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
+		return done(w, h.topology.DeleteQueue(ctx, s, name, model.Or(p.IfEmpty, false), model.Or(p.IfUnused, false)))
 	})
 }
 
 func (h *handler) PurgeQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PurgeQueueParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.PurgeRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.PurgeRequest) error {
 		purged, err := h.broker.Purge(ctx, s, name, convert(request.States, func(state api.PurgeState) model.State { return model.State(state) }))
 		return answer(w, api.PurgeResult{Purged: purged}, err)
 	})
 }
 
 func (h *handler) PeekMessages(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PeekMessagesParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope) error {
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
 		page, err := pageOf(p.Limit, p.Cursor, nil)
 		if err != nil {
 			return err
@@ -159,7 +160,7 @@ func (h *handler) PeekMessages(w http.ResponseWriter, r *http.Request, vhost, na
 }
 
 func (h *handler) Redrive(w http.ResponseWriter, r *http.Request, vhost, name string, p api.RedriveParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.RedriveRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.RedriveRequest) error {
 		result, err := h.broker.Redrive(ctx, s, name, broker.RedriveRequest{
 			State: model.State(model.Or(request.State, api.RedriveStateDead)), MessageIDs: request.MessageIds, MaxMessages: request.MaxMessages,
 		})

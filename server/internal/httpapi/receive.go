@@ -9,12 +9,13 @@ import (
 	"unicode"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
 
 func (h *handler) GetMessages(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetMessagesParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.GetRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.GetRequest) error {
 		got, err := h.broker.Get(ctx, s, name, broker.GetRequest{
 			MaxMessages: request.MaxMessages, WaitMs: request.WaitMs, LeaseMs: request.LeaseMs, AutoAck: model.Or(request.AutoAck, false), Ack: request.Ack,
 		})
@@ -41,7 +42,7 @@ func headerValue(text *string) string {
 
 func (h *handler) GetRaw(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetRawParams) {
 	// The body has no fields, but until it is read nothing notices a client that hangs up.
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, _ *struct{}) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, _ *struct{}) error {
 		got, err := h.broker.Get(ctx, s, name, broker.GetRequest{WaitMs: p.WaitMs, LeaseMs: p.LeaseMs, AutoAck: model.Or(p.AutoAck, false)})
 		if err != nil || len(got.Deliveries) == 0 {
 			return done(w, err)
@@ -62,14 +63,14 @@ func (h *handler) GetRaw(w http.ResponseWriter, r *http.Request, vhost, name str
 }
 
 func (h *handler) Ack(w http.ResponseWriter, r *http.Request, vhost, name string, p api.AckParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.AckRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.AckRequest) error {
 		acked, err := h.broker.Ack(s, name, request.DeliveryTags)
 		return answer(w, api.AckResult{Acked: int64(acked)}, err)
 	})
 }
 
 func (h *handler) Reject(w http.ResponseWriter, r *http.Request, vhost, name string, p api.RejectParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.RejectRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.RejectRequest) error {
 		rejected, err := h.broker.Reject(s, name, request.DeliveryTags,
 			broker.Rejection{Requeue: request.Requeue, Park: model.Or(request.Park, false), DelayMs: request.DelayMs, Reason: request.Reason})
 		return answer(w, api.RejectResult{Rejected: int64(rejected)}, err)
@@ -77,15 +78,15 @@ func (h *handler) Reject(w http.ResponseWriter, r *http.Request, vhost, name str
 }
 
 func (h *handler) Release(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ReleaseParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s broker.Scope, request *api.ReleaseRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.ReleaseRequest) error {
 		released, err := h.broker.Release(s, name, request.DeliveryTags)
 		return answer(w, api.ReleaseResult{Released: int64(released)}, err)
 	})
 }
 
 func (h *handler) Extend(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ExtendParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s broker.Scope, request *api.ExtendRequest) error {
-		deadline, err := h.broker.Extend(ctx, s, name, request.DeliveryTags, request.LeaseMs)
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.ExtendRequest) error {
+		deadline, err := h.broker.Extend(s, name, request.DeliveryTags, request.LeaseMs)
 		return answer(w, api.ExtendResult{LeaseExpiresAt: deadline.UTC()}, err)
 	})
 }

@@ -5,15 +5,19 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
 )
 
 // namedQueues is how many queues have series of their own.
 const namedQueues = 200
 
 // database reports figures that are the same on every node, and the use of this node's pool.
-type database struct{ store *storage.Store }
+type database struct {
+	db    *pg.DB
+	store *catalog.Store
+}
 
 // Describe names nothing, which tells the registry that the set of series varies.
 func (database) Describe(chan<- *prometheus.Desc) {}
@@ -33,6 +37,10 @@ func (s scrape) gauge(name, help string, value int64, labels ...string) {
 	s.report(prometheus.GaugeValue, name, help, float64(value), labels...)
 }
 
+func (s scrape) counter(name, help string, value int64, labels ...string) {
+	s.report(prometheus.CounterValue, name, help, float64(value), labels...)
+}
+
 func (s scrape) depths(name, help string, t model.Totals, labels ...string) {
 	for state, count := range map[model.State]int64{model.Ready: t.Ready, model.Unacked: t.Unacked, model.Delayed: t.Delayed, model.Dead: t.Dead} {
 		s.gauge(name, help, count, append([]string{"state", string(state)}, labels...)...)
@@ -41,7 +49,7 @@ func (s scrape) depths(name, help string, t model.Totals, labels ...string) {
 
 func (d database) Collect(metrics chan<- prometheus.Metric) {
 	s := scrape(metrics)
-	inUse, open, most := d.store.PoolUse()
+	inUse, open, most := d.db.PoolUse()
 	s.gauge("pool_connections_in_use", "This node's database connections that are at work.", int64(inUse))
 	s.gauge("pool_connections_open", "This node's database connections.", int64(open))
 	s.gauge("pool_connections_max", "The most database connections that this node's pool opens.", int64(most))
@@ -72,7 +80,14 @@ func (d database) Collect(metrics chan<- prometheus.Metric) {
 		s.gauge("queue_consumers", "Subscribed consumers of a queue.", queue.Consumers, labels...)
 		s.report(prometheus.GaugeValue, "queue_oldest_ready_age_seconds", "How long a queue's oldest ready message has waited.",
 			float64(model.Or(queue.OldestReadyAgeMs, 0))/1000, labels...)
-		s.report(prometheus.CounterValue, "queue_published_total", "Messages that have entered a queue.", float64(queue.Totals.Published), labels...)
-		s.report(prometheus.CounterValue, "queue_delivered_total", "Deliveries from a queue.", float64(queue.Totals.Delivered), labels...)
+		t := queue.Totals
+		s.counter("queue_published_total", "Messages that have entered a queue.", t.Published, labels...)
+		s.counter("queue_delivered_total", "Deliveries from a queue.", t.Delivered, labels...)
+		s.counter("queue_acked_total", "Messages of a queue that were acked.", t.Acked, labels...)
+		s.counter("queue_dead_lettered_total", "Messages that went on through a queue's dead-letter exchange.", t.DeadLettered, labels...)
+		s.counter("queue_moved_total", "Messages that a redrive took from a queue.", t.Moved, labels...)
+		for reason, count := range map[string]int64{"rejected": t.Rejected, "expired": t.Expired, "maxlen": t.Maxlen, "purged": t.Purged} {
+			s.counter("queue_discarded_total", "Messages that a queue dropped for good, by reason.", count, append([]string{"reason", reason}, labels...)...)
+		}
 	}
 }

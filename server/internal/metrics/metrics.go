@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/warrenmq/warren/storage"
+	"github.com/warrenmq/warren/storage/catalog"
+	"github.com/warrenmq/warren/storage/pg"
 )
 
 // Metrics count what this node does. The figures of the database are read on each scrape.
@@ -27,9 +28,9 @@ type Metrics struct {
 }
 
 // New registers the metrics of a node.
-func New(store *storage.Store) *Metrics {
+func New(db *pg.DB, store *catalog.Store) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), database{store})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), database{db, store})
 	factory := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
 		return factory.NewCounter(prometheus.CounterOpts{Name: "warren_" + name + "_total", Help: help})

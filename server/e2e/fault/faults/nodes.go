@@ -42,7 +42,7 @@ func freezeNode(t *Target) {
 // lockHeldForAbsentClient is true when a session that holds a queue's lock has waited some time for the rest of its pipeline.
 const lockHeldForAbsentClient = `SELECT EXISTS (
 	SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
-	WHERE locktype = 'advisory' AND classid = warren.lock_class(3)::oid AND granted
+	WHERE locktype = 'advisory' AND classid = warren.lock_class(5)::oid AND granted
 	  AND wait_event = 'ClientRead' AND query_start < now() - interval '100 ms')`
 
 // freezeNodeHoldingLock picks the worst moment, which chance would seldom find: the node has sent all but the

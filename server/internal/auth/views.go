@@ -1,0 +1,80 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/warrenmq/warren/storage/model"
+)
+
+func (p *Principal) needAdministrator() error {
+	if p.IsAdmin() {
+		return nil
+	}
+	return model.Errorf(model.AccessRefused, "Only an administrator may see or change users and permissions.")
+}
+
+func (p *Principal) needAdministratorOver(user string) error {
+	return cmp.Or(p.needAdministrator(), model.CheckName("name", user))
+}
+
+func (p *Principal) needGrantor(vhost, user string) error {
+	return cmp.Or(p.needAdministrator(), model.CheckName("vhost", vhost), model.CheckName("user", user))
+}
+
+func (p *Principal) needTokenOwner(user string) error {
+	if !p.IsAdmin() && p.Name() != user {
+		return model.Errorf(model.AccessRefused, "Only an administrator may manage another user's tokens.")
+	}
+	return model.CheckName("name", user)
+}
+
+// NeedMonitor refuses a user who may not read the metrics.
+func (p *Principal) NeedMonitor() error {
+	if p.IsMonitor() {
+		return nil
+	}
+	return model.Errorf(model.AccessRefused, "Reading the metrics needs the tag monitoring or administrator.")
+}
+
+// listUnless lists a page, unless there is a refusal.
+func listUnless[T any](refusal error, page model.Page, fetch func(model.Page) ([]T, error), key func(T) string) (model.Listing[T], error) {
+	if refusal != nil {
+		return model.Listing[T]{}, refusal
+	}
+	return model.List(page, fetch, key, func(T) bool { return true })
+}
+
+// Users lists users by name.
+func (s *Service) Users(ctx context.Context, by *Principal, page model.Page) (model.Listing[model.User], error) {
+	return listUnless(by.needAdministrator(), page,
+		func(page model.Page) ([]model.User, error) { return s.store.Users(ctx, page) }, func(u model.User) string { return u.Name })
+}
+
+// User shows a user.
+func (s *Service) User(ctx context.Context, by *Principal, name string) (model.User, error) {
+	if err := by.needAdministratorOver(name); err != nil {
+		return model.User{}, err
+	}
+	return s.store.User(ctx, name)
+}
+
+// Tokens lists a user's tokens by id.
+func (s *Service) Tokens(ctx context.Context, by *Principal, user string, page model.Page) (model.Listing[model.Token], error) {
+	return listUnless(by.needTokenOwner(user), page,
+		func(page model.Page) ([]model.Token, error) { return s.store.Tokens(ctx, user, page) }, func(t model.Token) string { return t.ID })
+}
+
+// Permissions lists the rights granted in a vhost, by user.
+func (s *Service) Permissions(ctx context.Context, by *Principal, vhost string, page model.Page) (model.Listing[model.Permission], error) {
+	return listUnless(cmp.Or(by.needAdministrator(), model.CheckName("vhost", vhost)), page,
+		func(page model.Page) ([]model.Permission, error) { return s.store.Permissions(ctx, vhost, page) }, func(p model.Permission) string { return p.User })
+}
+
+// Permission shows a user's rights in a vhost.
+func (s *Service) Permission(ctx context.Context, by *Principal, vhost, user string) (model.Permission, error) {
+	if err := by.needGrantor(vhost, user); err != nil {
+		return model.Permission{}, err
+	}
+	return s.store.Permission(ctx, vhost, user)
+}

@@ -1,0 +1,72 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/warrenmq/warren/storage/engine"
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+)
+
+// comeBackGrace is how long an auto-delete queue waits for a consumer that left with its leases.
+const comeBackGrace = 15 * time.Second
+
+// end requeues what channels or consumers hold, and removes them.
+func (b *Broker) end(ctx context.Context, vhost model.VhostRef, ids []int64) (err error) {
+	for more, begun := true, false; more && err == nil; begun = true {
+		if more, err = b.endPart(detached(ctx), vhost, ids); begun {
+			err = model.Interrupted(err)
+		}
+	}
+	return err
+}
+
+// endPart takes back a part of their leases, and removes them once there are no more.
+func (b *Broker) endPart(ctx context.Context, vhost model.VhostRef, ids []int64) (more bool, err error) {
+	if ids, err = b.Catalog.EndHolders(ctx, ids); err != nil {
+		return false, err
+	}
+	if _, more, err = b.Engine.Abandon(ctx, vhost, ids); err == nil && !more {
+		err = b.remove(ctx, ids, 0)
+	}
+	return more, model.Interrupted(err)
+}
+
+func (b *Broker) remove(ctx context.Context, ids []int64, grace time.Duration) error {
+	queueIDs, err := b.Catalog.RemoveHolders(ctx, ids, grace)
+	b.Dispatcher.Announce(append(queueIDs, ids...))
+	return err
+}
+
+// flushEndings is merged, since all of a balancer's streams break at once.
+func (b *Broker) flushEndings(vhost model.VhostRef, consumerIDs []int64) ([]struct{}, error) {
+	return make([]struct{}, len(consumerIDs)), b.end(pg.ForTenant(context.Background(), vhost.Name), vhost, consumerIDs)
+}
+
+// endConsumer removes a consumer. Without requeue its leases stay good, and pass to its channel if it has one.
+func (b *Broker) endConsumer(ctx context.Context, vhost model.VhostRef, consumer model.Consumer, requeue bool) error {
+	if requeue {
+		_, err := b.endings.Do(vhost, consumer.ID)
+		return err
+	}
+	if err := b.remove(detached(ctx), []int64{consumer.ID}, comeBackGrace); err != nil {
+		return err
+	}
+	return model.Interrupted(b.Engine.Pass(detached(ctx), vhost, consumer.ID, consumer.ChannelID))
+}
+
+// removeOrphans deletes now the queues that upkeep would delete in a moment, so that the caller finds them gone.
+func (b *Broker) removeOrphans(ctx context.Context, vhostID int32) {
+	_, _ = b.Topology.RemoveUnusedQueues(detached(ctx), vhostID, time.Time{}) // or else upkeep does
+}
+
+// EndTimedOut does a part of the work on a vhost's channels and consumers whose time is up, and tells whether there may be more.
+func (b *Broker) EndTimedOut(ctx context.Context, task *engine.Task) (more bool, err error) {
+	ids, err := b.Catalog.TimedOut(ctx, task.Vhost.ID, task.First)
+	if err != nil || len(ids) == 0 {
+		return false, err
+	}
+	_, err = b.endPart(ctx, task.Vhost, ids)
+	return true, err
+}

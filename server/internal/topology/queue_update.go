@@ -1,0 +1,77 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/storage/catalog"
+	"github.com/warrenmq/warren/storage/model"
+)
+
+// Patch gives a queue's settings with some of them changed.
+type Patch func(model.QueueSettings) model.QueueSettings
+
+// settings applies the patch. A dead_letter_routing_key goes with its exchange, unless the patch states one.
+func (patch Patch) settings(current model.QueueSettings) model.QueueSettings {
+	if patch(current).DeadLetterExchange == nil {
+		current.DeadLetterRoutingKey = nil
+	}
+	return patch(current).WithDefaults()
+}
+
+// UpdateQueue changes the editable settings of a live queue, and drops what a drop-head queue can then no longer hold.
+// Without force, it refuses to discard messages.
+func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, force bool, patch Patch) (model.Queue, error) {
+	if err := s.Need(auth.Configure, "queue", name); err != nil {
+		return model.Queue{}, err
+	}
+	queue, err := t.Catalog.Queue(ctx, s.Vhost, name)
+	if err == nil && queue.Settings.DeadLetterExchange != nil && patch.settings(queue.Settings).DeadLetterExchange == nil {
+		err = t.Engine.ExpireNow(ctx, s.Ref(queue.VhostID), queue.ID) // upkeep would come too late for the exchange
+	}
+	if err != nil {
+		return queue, err
+	}
+
+	var overfull, refused bool
+	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
+	err = t.Catalog.UpdateQueue(ctx, s.Vhost, name, func(current model.Queue, reach catalog.Reach) (model.QueueSettings, error) {
+		settings := patch.settings(current.Settings)
+		err := cmp.Or(s.NeedUse(current.QueueRef), settings.Check(), needDeadLetterRights(s, name, settings))
+		if err == nil && settings.Refuses() && !current.Settings.Refuses() {
+			err = needRightToStop(s, reach, name, false)
+		}
+		// A requeue may have taken the queue past its limit, which no other change should act on.
+		overfull = settings.DropsMoreThan(current.Settings) && !settings.Holds(current.Totals.Length(), current.Totals.Bytes)
+		if refused = err == nil && overfull && !force && settings.DeadLetterExchange == nil; refused {
+			err = model.Errorf(model.Conflict, "The change would discard messages.")
+		}
+		queue, queue.Settings = current, settings
+		return settings, err
+	})
+	switch {
+	case refused:
+		return queue, t.wouldDiscard(ctx, queue)
+	case err != nil:
+		return queue, err
+	case overfull:
+		err = t.Engine.Trim(context.WithoutCancel(ctx), s.Ref(queue.VhostID), queue)
+	}
+	if err == nil {
+		queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
+	}
+	return queue, model.Interrupted(err)
+}
+
+// wouldDiscard counts the messages once the queue's lock has been given up.
+func (t *Service) wouldDiscard(ctx context.Context, queue model.Queue) error {
+	excess, err := t.Engine.Excess(ctx, queue)
+	if err != nil {
+		return err
+	}
+	refusal := model.Errorf(model.Conflict, "The change would discard %d of the messages in the queue %q, so nothing was changed. "+
+		"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", excess, queue.Name)
+	refusal.WouldDiscard = excess
+	return refusal
+}

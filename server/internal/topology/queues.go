@@ -1,0 +1,172 @@
+package topology
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/storage/model"
+)
+
+// FixedSettings are those that cannot be changed once a queue exists.
+var FixedSettings = []string{"durable", "exclusive", "auto_delete", "single_active_consumer", "max_priority"}
+
+// Declared is a queue after a declare.
+type Declared struct {
+	model.Queue
+	Created bool
+	// Ignored names the editable settings that were stated and differ.
+	Ignored []string
+}
+
+// DeclareQueue creates a queue unless it exists.
+func (t *Service) DeclareQueue(ctx context.Context, s auth.Scope, name string, stated model.QueueSettings) (declared Declared, err error) {
+	if err := checkDeclare(s, name, stated); err != nil {
+		return declared, err
+	}
+	declared.Queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
+	if model.CodeOf(err) == model.NotFound {
+		if model.IsReserved(name) {
+			return declared, reservedName("queue", name)
+		}
+		declared, err = t.createQueue(ctx, s, name, stated)
+	}
+	if err != nil || declared.Created {
+		return declared, err
+	}
+	if err := s.NeedUse(declared.QueueRef); err != nil {
+		return declared, err
+	}
+	if declared.Ignored, err = compare(declared.Queue, stated); err != nil {
+		return declared, err
+	}
+	if declared.Settings.ExpiresMs == nil && !*declared.Settings.AutoDelete {
+		return declared, nil
+	}
+	if kept, err := t.Catalog.KeepQueue(ctx, declared.ID); err != nil || kept {
+		return declared, err
+	}
+	return t.DeclareQueue(ctx, s, name, stated) // it went just now
+}
+
+// CreateQueue creates a queue with a new name.
+func (t *Service) CreateQueue(ctx context.Context, s auth.Scope, stated model.QueueSettings) (Declared, error) {
+	name := model.GeneratedPrefix + rand.Text()
+	if err := checkDeclare(s, name, stated); err != nil {
+		return Declared{}, err
+	}
+	return t.createQueue(ctx, s, name, stated)
+}
+
+func checkDeclare(s auth.Scope, name string, stated model.QueueSettings) error {
+	if err := cmp.Or(s.Need(auth.Configure, "queue", name), stated.Check()); err != nil {
+		return err
+	}
+	if model.Or(stated.Exclusive, false) && s.Channel == nil {
+		return model.Invalid("exclusive", "An exclusive queue belongs to a channel. Open one, and send its id in the Warren-Channel header.")
+	}
+	return nil
+}
+
+func (t *Service) createQueue(ctx context.Context, s auth.Scope, name string, stated model.QueueSettings) (declared Declared, err error) {
+	settings := stated.WithDefaults()
+	if err := needDeadLetterRights(s, name, settings); err != nil {
+		return declared, err
+	}
+	declared.Queue, declared.Created, err = t.Catalog.CreateQueue(ctx, s.Vhost, name, settings, s.ChannelID())
+	t.refs.forget(refKey{s.Vhost, name})
+	return declared, err
+}
+
+// needDeadLetterRights keeps a user from reading a queue, or writing to an exchange, by way of dead letters.
+func needDeadLetterRights(s auth.Scope, queue string, settings model.QueueSettings) error {
+	if settings.DeadLetterExchange == nil {
+		return nil
+	}
+	return cmp.Or(s.Need(auth.Read, "queue", queue), s.Need(auth.Write, "exchange", *settings.DeadLetterExchange))
+}
+
+// compare refuses a stated setting that differs and is fixed, and lists the others that differ.
+func compare(queue model.Queue, stated model.QueueSettings) (ignored []string, err error) {
+	var have, want map[string]jsontext.Value
+	if err := cmp.Or(json.Unmarshal(encode(queue.Settings.InForce()), &have), json.Unmarshal(encode(stated.Normalized()), &want)); err != nil {
+		return nil, err
+	}
+	if model.Or(stated.Exclusive, false) {
+		delete(want, "durable") // it follows from exclusive
+	}
+	for _, field := range slices.Sorted(maps.Keys(want)) {
+		switch {
+		case bytes.Equal(have[field], want[field]):
+		case slices.Contains(FixedSettings, field):
+			return nil, unequal("queue", queue.Name, field, string(want[field]), cmp.Or(string(have[field]), "unset"))
+		default:
+			ignored = append(ignored, field)
+		}
+	}
+	return ignored, nil
+}
+
+// Queue shows a queue.
+func (t *Service) Queue(ctx context.Context, s auth.Scope, name string) (model.Queue, error) {
+	err := s.NeedSight("queue", name)
+	if model.IsReplyQueue(name) {
+		err = s.NeedRead(name)
+	}
+	if err != nil {
+		return model.Queue{}, err
+	}
+	queue, err := t.Catalog.Queue(ctx, s.Vhost, name)
+	if err != nil {
+		return queue, err
+	}
+	return queue, s.NeedUse(queue.QueueRef)
+}
+
+// Queues lists the queues that the user has some right to.
+func (t *Service) Queues(ctx context.Context, s auth.Scope, page model.Page) (model.Listing[model.Queue], error) {
+	return model.List(page, func(page model.Page) ([]model.Queue, error) { return t.Catalog.Queues(ctx, s.Vhost, page) },
+		func(q model.Queue) string { return q.Name }, func(q model.Queue) bool { return s.Sees(q.Name) })
+}
+
+// RemoveUnusedQueues deletes some of a vhost's queues whose time has come at or after a moment, and tells whether others are due.
+func (t *Service) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (more bool, err error) {
+	removed, more, err := t.Catalog.RemoveUnusedQueues(ctx, vhostID, since)
+	t.Wake(removed)
+	return more, err
+}
+
+// DeleteQueue deletes a queue with its messages and bindings, and ends its consumers.
+func (t *Service) DeleteQueue(ctx context.Context, s auth.Scope, name string, ifEmpty, ifUnused bool) error {
+	err := s.Need(auth.Configure, "queue", name)
+	if model.IsReplyQueue(name) {
+		err = s.NeedRead(name)
+	}
+	if err != nil {
+		return err
+	}
+	id, err := t.Catalog.DeleteQueue(ctx, s.Vhost, name, func(queue model.Queue) error {
+		switch err := s.NeedUse(queue.QueueRef); {
+		case err != nil:
+			return err
+		case ifEmpty && queue.Totals.Held() > 0:
+			return model.Errorf(model.Conflict, "The queue %q holds messages (%d), so if_empty is not met.", name, queue.Totals.Held())
+		case ifUnused && queue.Consumers > 0:
+			return model.Errorf(model.Conflict, "The queue %q has consumers (%d), so if_unused is not met.", name, queue.Consumers)
+		}
+		return nil
+	})
+	if err == nil {
+		t.refs.forget(refKey{s.Vhost, name})
+		t.Wake([]int64{id})
+	}
+	return err
+}

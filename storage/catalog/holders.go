@@ -1,0 +1,57 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/warrenmq/warren/storage/pg"
+)
+
+// Channels and consumers hold leases, and so are called holders. One goes in three stages, since it may hold too many
+// for one transaction: it is ended, the engine takes its leases back, and it is removed. An ended holder is one whose
+// time is up, so upkeep finishes the work if a node stops half way.
+
+// TimedOut returns some of a vhost's holders whose time ran out at or after a moment.
+func (s *Store) TimedOut(ctx context.Context, vhostID int32, since time.Time) (ids []int64, err error) {
+	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
+		const due = ` WHERE expires_at BETWEEN $2 AND now() AND (vhost_id = $1) IS TRUE ORDER BY expires_at LIMIT 100)`
+		p.Add(`SELECT ARRAY(SELECT id FROM warren.channels`+due+` || ARRAY(SELECT id FROM warren.consumers`+due, vhostID, since).Into(&ids)
+		return nil
+	})
+	return ids, err
+}
+
+const withConsumers = `$1::bigint[] || ARRAY(SELECT id FROM warren.consumers WHERE channel_id = ANY ($1))`
+
+// WithConsumers returns the holders, and the consumers of those that are channels.
+func (s *Store) WithConsumers(ctx context.Context, ids []int64) (all []int64, err error) {
+	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.Add(`SELECT `+withConsumers, ids).Into(&all)
+		return nil
+	})
+	return all, err
+}
+
+// EndHolders sees to it that the holders, and the consumers of those that are channels, get no further lease. It returns them all.
+func (s *Store) EndHolders(ctx context.Context, ids []int64) (all []int64, err error) {
+	err = s.db.Pipe(ctx, func(p *pg.Pipeline) error {
+		p.SkipFlush()                        // their removal flushes this too
+		p.Add(`SELECT warren.lock($1)`, ids) // first, so that nobody subscribes unseen
+		p.Add(`SELECT warren.lock(`+withConsumers+`)`, ids)
+		p.Add(`UPDATE warren.channels SET expires_at = now() WHERE id = ANY ($1) AND (expires_at > now()) IS TRUE`, ids)
+		p.Add(`UPDATE warren.consumers SET expires_at = now() WHERE id = ANY (`+withConsumers+`) AND (expires_at > now()) IS TRUE`, ids)
+		p.Add(`SELECT `+withConsumers, ids).Into(&all)
+		return nil
+	})
+	return all, err
+}
+
+// RemoveHolders deletes channels and consumers, and returns the queues that lost a consumer. Queues that are
+// orphaned by it are left to RemoveUnusedQueues: an auto-delete one after the grace, in case its consumer comes back.
+func (s *Store) RemoveHolders(ctx context.Context, ids []int64, grace time.Duration) (queueIDs []int64, err error) {
+	err = s.db.PipeWith(ctx, pg.Slow, func(p *pg.Pipeline) error {
+		p.Add(`SELECT warren.remove_holders($1, $2)`, ids, grace).Into(&queueIDs)
+		return nil
+	})
+	return queueIDs, err
+}

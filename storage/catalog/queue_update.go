@@ -1,0 +1,38 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+)
+
+// QueueEdit returns a queue's new settings. It runs under the locks of the queue and of its vhost's topology.
+type QueueEdit func(queue model.Queue, reach Reach) (model.QueueSettings, error)
+
+// UpdateQueue replaces a queue's editable settings.
+func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, edit QueueEdit) error {
+	return s.changeTopology(ctx, vhost, func(p *pg.Pipeline, vhostID int32) error {
+		queue, err := lockQueue(p, vhost, name)
+		if err != nil {
+			return err
+		}
+		settings, err := edit(queue, Reach{p, vhostID})
+		if err != nil {
+			return err
+		}
+		p.Add(`UPDATE warren.queues SET (`+editableColumns+`) = (
+			SELECT `+editableColumns+` FROM jsonb_populate_record(NULL::warren.queues, $2)) WHERE id = $1`, queue.ID, settings)
+		if settings.DeadLetterExchange != nil && queue.Settings.DeadLetterExchange == nil {
+			holdDedupKeys(p, queue.ID)
+		}
+		return nil
+	})
+}
+
+// holdDedupKeys lets the keys of a queue's messages outlive it. None that exists lasts longer than the latest of all.
+func holdDedupKeys(p *pg.Pipeline, queueID int64) {
+	p.Add(`
+		INSERT INTO warren.dedup_holds SELECT $1, expires_at FROM warren.dedup_keys ORDER BY expires_at DESC LIMIT 1
+		ON CONFLICT (queue_id) DO UPDATE SET expires_at = excluded.expires_at`, queueID)
+}

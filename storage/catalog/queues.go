@@ -1,0 +1,160 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+)
+
+const (
+	// settingColumns have the JSON names of model.QueueSettings. The first five never change.
+	settingColumns  = `durable, exclusive, auto_delete, single_active_consumer, max_priority, ` + editableColumns
+	editableColumns = `lease_ms, expires_ms, message_ttl_ms, max_length, max_bytes, overflow, max_deliveries, retry_backoff,
+		dead_letter_exchange, dead_letter_routing_key`
+
+	refColumns   = `q.id, q.vhost_id, q.name, coalesce(q.channel_id, 0), coalesce(q.caller, '')`
+	selectQueues = `
+		SELECT ` + refColumns + `, to_jsonb(q), q.created_at, t.ready, t.leased, t.delayed, t.dead, t.bytes, t.published, t.delivered,
+		       t.acked, t.dead_lettered, t.moved, t.rejected, t.expired, t.maxlen, t.purged,
+		       (SELECT count(*) FROM warren.consumers WHERE queue_id = q.id),
+		       CASE WHEN t.ready > 0 THEN (
+		           SELECT greatest(0, 1000 * extract(epoch FROM now() - min(ready_at)))::bigint FROM warren.heads(q.id)) END
+		FROM warren.queues q, warren.totals(q.id) t `
+	byName = `WHERE q.vhost_id = (SELECT id FROM warren.vhosts WHERE name = $1) AND q.name = $2`
+)
+
+func scanQueue(row pgx.Row) (q model.Queue, err error) {
+	t := &q.Totals
+	err = row.Scan(&q.ID, &q.VhostID, &q.Name, &q.ChannelID, &q.Caller, &q.Settings, &q.CreatedAt,
+		&t.Ready, &t.Unacked, &t.Delayed, &t.Dead, &t.Bytes, &t.Published, &t.Delivered,
+		&t.Acked, &t.DeadLettered, &t.Moved, &t.Rejected, &t.Expired, &t.Maxlen, &t.Purged, &q.Consumers, &q.OldestReadyAgeMs)
+	return q, err
+}
+
+// CreateQueue creates a queue unless one of its name exists, and returns the one there is.
+// The settings have their defaults. An exclusive queue belongs to the channel.
+func (s *Store) CreateQueue(ctx context.Context, vhost, name string, settings model.QueueSettings, channelID int64) (queue model.Queue, created bool, err error) {
+	var found []model.Queue
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, vhostID int32) error {
+		if !*settings.Exclusive {
+			channelID = 0
+		} else if err := lockOpenChannel(p, channelID); err != nil {
+			return err
+		}
+		created = false
+		p.Add(`
+			INSERT INTO warren.queues (vhost_id, name, channel_id, `+settingColumns+`)
+			SELECT $1, $2, nullif($3::bigint, 0), `+settingColumns+` FROM jsonb_populate_record(NULL::warren.queues, $4)
+			ON CONFLICT DO NOTHING RETURNING true`, vhostID, name, channelID, settings).Into(&created)
+		pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue)
+		return nil
+	})
+	queue, err = only(found, err, "queue", name)
+	return queue, created, err
+}
+
+// CreateReplyQueue creates a queue that only the caller may read. It lasts for the wait and then until it
+// has been unused for expiresMs. No binding can lead to it, so the vhost's routing is not touched.
+func (s *Store) CreateReplyQueue(ctx context.Context, vhost, name, caller string, expiresMs int64) (model.QueueRef, error) {
+	ref := model.QueueRef{Name: name, Caller: caller}
+	err := s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
+		p.SkipFlush() // the publish that follows flushes this too
+		p.Add(`INSERT INTO warren.queues (vhost_id, name, caller, expires_ms) SELECT id, $2, $3, $4 FROM warren.vhosts WHERE name = $1 FOR KEY SHARE
+			RETURNING id, vhost_id`, vhost, name, caller, expiresMs).Into(&ref.ID, &ref.VhostID)
+	})
+	return ref, err
+}
+
+// DeleteReplyQueue deletes a reply queue. If a crash undoes that, the queue expires.
+func (s *Store) DeleteReplyQueue(ctx context.Context, id int64) error {
+	return s.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.SkipFlush()
+		p.Add(`DELETE FROM warren.queues WHERE id = $1`, id)
+		return nil
+	})
+}
+
+// Queue finds a queue by name.
+func (s *Store) Queue(ctx context.Context, vhost, name string) (model.Queue, error) {
+	var found []model.Queue
+	err := s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) { pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue) })
+	return only(found, err, "queue", name)
+}
+
+// QueueRefs returns, by name, those of the named queues that exist.
+func (s *Store) QueueRefs(ctx context.Context, vhost string, names []string) (refs map[string]model.QueueRef, err error) {
+	err = s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
+		refs = make(map[string]model.QueueRef, len(names))
+		p.Add(`SELECT `+refColumns+` FROM unnest($2::text[]) AS wanted,
+			LATERAL (SELECT * FROM warren.queues WHERE vhost_id = `+pg.VhostID("$1")+` AND name = wanted LIMIT 1) q`, vhost, names,
+		).Each(func(rows pgx.Rows) error {
+			var ref model.QueueRef
+			err := rows.Scan(&ref.ID, &ref.VhostID, &ref.Name, &ref.ChannelID, &ref.Caller)
+			refs[ref.Name] = ref
+			return err
+		})
+	})
+	return refs, err
+}
+
+// KeepQueue treats a queue as newly declared, so that it is not deleted for having been unused or left by its consumers.
+func (s *Store) KeepQueue(ctx context.Context, id int64) (exists bool, err error) {
+	err = s.db.Pipe(ctx, func(p *pg.Pipeline) error {
+		p.Add(`
+			UPDATE warren.queues q SET expires_at = greatest(expires_at, now() + warren.ms(expires_ms)),
+				orphaned_until = CASE WHEN exclusive AND (SELECT id FROM warren.channels c WHERE c.id = q.channel_id) IS NULL THEN orphaned_until END
+			WHERE id = $1 RETURNING true`, id).Into(&exists)
+		return nil
+	})
+	return exists, err
+}
+
+// Queues lists a vhost's queues by name, without reply queues.
+func (s *Store) Queues(ctx context.Context, vhost string, page model.Page) (queues []model.Queue, err error) {
+	err = s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
+		pg.Collect(p.Add(selectQueues+`WHERE q.vhost_id = `+pg.VhostID("$4")+` AND q.caller IS NULL AND `+pg.OnPage("q.name")+`
+			ORDER BY q.name LIMIT $3`, page.After, page.Prefix, page.Limit, vhost), &queues, scanQueue)
+	})
+	return queues, err
+}
+
+// lockQueue reads a queue under its locks, so that nothing enters it and nobody subscribes.
+func lockQueue(p *pg.Pipeline, vhost, name string) (model.Queue, error) {
+	var found []model.Queue
+	p.Add(`SELECT warren.lock(ARRAY[q.id]) FROM warren.queues q `+byName, vhost, name)
+	p.Add(`SELECT FROM warren.queues q `+byName+` FOR UPDATE`, vhost, name)
+	pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue)
+	err := p.Send()
+	return only(found, err, "queue", name)
+}
+
+// DeleteQueue deletes a queue that passes the check, and returns its id, or 0 if there was none. Upkeep removes its messages.
+func (s *Store) DeleteQueue(ctx context.Context, vhost, name string, check func(model.Queue) error) (id int64, err error) {
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, _ int32) error {
+		queue, err := lockQueue(p, vhost, name)
+		if id = queue.ID; model.CodeOf(err) == model.NotFound {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		p.Add(`DELETE FROM warren.queues WHERE id = $1`, queue.ID)
+		return check(queue)
+	})
+	return id, err
+}
+
+// RemoveUnusedQueues deletes some of a vhost's queues that have lost their owner or last consumer, or have gone unused
+// for expires_ms, at or after a moment. It returns those that went, and tells whether others are still due.
+func (s *Store) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (removed []int64, more bool, err error) {
+	err = s.db.PipeWith(ctx, pg.Slow, func(p *pg.Pipeline) error {
+		p.SkipFlush() // what a crash undoes falls due again
+		p.Add(`SELECT warren.remove_unused_queues($1, $2)`, vhostID, since).Into(&removed)
+		p.Add(`SELECT warren.unused_queues($1, $2) <> '{}'`, vhostID, since).Into(&more)
+		return nil
+	})
+	return removed, more, err
+}

@@ -1,0 +1,199 @@
+// Package engine runs commands on messages, and holds all SQL that moves one. Commands that wait together in a vhost
+// share a transaction, called a step: it locks and reads, has package rules decide, and writes what was decided.
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/warrenmq/warren/storage/batch"
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+	"github.com/warrenmq/warren/storage/rules"
+)
+
+const (
+	// StepBytes is about how much one step carries, counting rowBytes for each row that it reads or writes.
+	StepBytes = 2 << 20
+	rowBytes  = 512
+	// partRows is how many messages one part of a long task takes, so that no lock is held for long.
+	partRows = 1000
+)
+
+// Waiters are a node's gets and streams. The engine asks for their demand as a step begins, and not sooner, so that
+// one step can take a publish and deliver it. This is the only way in which storage calls up into the server.
+type Waiters interface {
+	// Lend returns the claims of those who wait on these queues, and keeps them from other steps until they are handed back.
+	Lend(vhost string, request Loan) (claims []*rules.Claim, room Room)
+	// HandBack returns the claims, with their answers if the step committed, and wakes these subjects on every node.
+	HandBack(claims []*rules.Claim, committed bool, wake []int64)
+}
+
+// Loan says whose demand a step can serve.
+type Loan struct {
+	// Filled names the queues that it publishes to. Visited are other queues that it reads.
+	Filled  []string
+	Visited []int64
+	// Flushes says that it may wait for the disk.
+	Flushes bool
+}
+
+// Room bounds the weight of what one step delivers.
+type Room struct {
+	Bytes int64
+	// Oversize lets the first message through whatever it weighs.
+	Oversize bool
+}
+
+// Engine is one node's way to its messages. It is safe for concurrent use.
+type Engine struct {
+	db      *pg.DB
+	waiters Waiters
+	steps   batch.Merger[lane, *job, result]
+	// patient bounds the connections on which a vhost waits for busy queues.
+	patient *pg.Gates
+	doubts  doubts
+}
+
+// New returns an engine, which needs its waiters before it is used.
+func New(db *pg.DB) *Engine {
+	_, _, connections := db.PoolUse()
+	e := &Engine{db: db, patient: pg.NewGates(int(connections) / 4)}
+	e.steps.Flush, e.steps.Size, e.steps.Limit, e.steps.Parallel = e.step, func(j *job) int { return j.size }, StepBytes, 2
+	return e
+}
+
+// Serve sets the waiters that steps deliver to.
+func (e *Engine) Serve(waiters Waiters) { e.waiters = waiters }
+
+// lane says which jobs may share a step. Those that need not wait for the disk are kept from those that
+// must, and small ones from huge ones.
+type lane struct {
+	vhost          model.VhostRef
+	flushes, bulky bool
+	// waits says that the step waits for the locks that its jobs need. Any other only tries them, and leaves out
+	// the jobs whose locks are busy. apart names the subject of jobs that have already waited in vain.
+	waits bool
+	apart string
+}
+
+// job is a command on its way through the lanes. It has none if it only has a queue's waiters served.
+type job struct {
+	command rules.Command
+	needs   rules.Needs
+	size    int
+}
+
+type result struct {
+	rules.Outcome
+	// busy is the subject whose lock kept the job out of its step, or 0.
+	busy int64
+}
+
+func newJob(command rules.Command) *job {
+	j := &job{command: command, needs: command.Needs()}
+	j.size = rowBytes * (1 + len(j.needs.Places) + len(j.needs.Acks))
+	for _, entry := range j.needs.Entries {
+		j.size += EntrySize(entry)
+	}
+	return j
+}
+
+// EntrySize is what an entry takes of a step's budget.
+func EntrySize(entry *rules.Entry) int {
+	return len(entry.Message.Body) + len(entry.Message.Headers) + rowBytes*max(1, len(entry.Queues))
+}
+
+// Do runs a command. The error is the command's refusal, or the failure of its step.
+func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.Outcome, err error) {
+	for command != nil {
+		j := newJob(command)
+		bulky := j.size > StepBytes
+		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: bulky, waits: bulky}, j)
+		if err != nil && outcome.Done > 0 {
+			err = model.Interrupted(err)
+		}
+		if err := cmp.Or(err, part.Err); err != nil {
+			return outcome, err
+		}
+		part.Done, part.Lost = outcome.Done+part.Done, append(outcome.Lost, part.Lost...)
+		outcome, command = part, part.Rest
+	}
+	return outcome, nil
+}
+
+// Look is a request to serve the waiters on a queue.
+type Look struct {
+	QueueID int64
+	// Want is about how many messages they want.
+	Want int
+	// Brief and BusyHolder are from the last answer that they got.
+	Brief      bool
+	BusyHolder int64
+}
+
+// Look runs a step that borrows the queue's waiters, unless another step has them.
+func (e *Engine) Look(vhost model.VhostRef, look Look) error {
+	j := &job{needs: rules.Needs{Queues: []int64{look.QueueID}, Lockless: true, Channel: look.BusyHolder}, size: rowBytes * (1 + look.Want)}
+	_, err := e.submit(lane{vhost: vhost, flushes: !look.Brief, waits: look.BusyHolder != 0}, j)
+	return pg.AsUnapplied(err)
+}
+
+var errBusy = errors.New("another transaction holds a lock that is needed")
+
+// submit takes a job through the lanes until a step has decided it. A job whose lock is busy waits with the others
+// whose locks are. If that wait runs out, each goes home to see what is still busy, and then waits for that alone.
+func (e *Engine) submit(home lane, j *job) (rules.Outcome, error) {
+	var giveUpAt time.Time
+	for l, stalled := home, false; ; {
+		began := time.Now()
+		r, err := e.steps.Do(l, j)
+		timedOut := errors.Is(err, errBusy) || pg.SQLState(err) == pgerrcode.LockNotAvailable
+		switch {
+		case timedOut && l.waits:
+			l, stalled = home, true
+		case timedOut: // on a row, and nothing tells whose it was
+			l.waits, l.apart = true, j.subject()
+		case err != nil:
+			return rules.Outcome{}, err
+		case r.busy == 0:
+			return r.Outcome, nil
+		case stalled:
+			l.waits, l.apart = true, strconv.FormatInt(r.busy, 10)
+		default:
+			l.waits = true
+		}
+		if giveUpAt.IsZero() {
+			giveUpAt = began.Add(pg.LockWait)
+		}
+		if time.Now().After(giveUpAt) {
+			return rules.Outcome{}, pg.Unavailable(errBusy)
+		}
+	}
+}
+
+// subject names one of the job's queues.
+func (j *job) subject() string {
+	switch {
+	case len(j.needs.Queues) > 0:
+		return strconv.FormatInt(j.needs.Queues[0], 10)
+	case len(j.needs.Names) > 0:
+		return j.needs.Names[0]
+	}
+	return ""
+}
+
+// lockWait is short, since the whole step waits, and holds its other locks meanwhile.
+func (l lane) lockWait() time.Duration {
+	switch {
+	case l.bulky:
+		return pg.LockWait / 2 // its bodies would have to be sent again
+	case l.waits:
+		return 250 * time.Millisecond
+	}
+	return 100 * time.Millisecond
+}

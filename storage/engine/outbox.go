@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+)
+
+// Posted is a message that was published from SQL and is yet to be routed.
+type Posted struct {
+	model.Place
+	Role, Exchange, RoutingKey, MessageID string
+	// Options is a JSON object of the other message fields.
+	Options     []byte
+	IsJSON      bool
+	Body        []byte
+	PublishedAt time.Time
+}
+
+// Posted reads a part of a task of NewPosts or RefusedPosts, without locking it, and moves the task on.
+func (e *Engine) Posted(ctx context.Context, task *Task) (posted []Posted, err error) {
+	selection, args := `retry_at BETWEEN $4 AND $5 ORDER BY retry_at, id`, []any{task.First, task.Last}
+	if task.Chore == NewPosts {
+		// A transaction that has committed since the survey may have lower ids, which must not be overtaken.
+		selection = `retry_at IS NULL AND id >= least($4, (SELECT min(id) FROM warren.posted_since($5::text::pg_snapshot) WHERE (vhost_id = $1) IS TRUE))
+			ORDER BY vhost_id, id`
+		args = []any{task.FirstID, task.Seen}
+	}
+	err = e.db.Look(ctx, func(p *pg.Pipeline) error {
+		pg.Collect(p.Add(`
+			SELECT id, role_name, exchange, routing_key, message_id, options, is_json, body, published_at
+			FROM (SELECT *, sum(octet_length(body) + octet_length(options)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
+			      FROM (SELECT * FROM warren.outbox WHERE vhost_id = $1 AND `+selection+` LIMIT $2) first) weighed
+			WHERE coalesce(before, 0) < $3 ORDER BY id`, append([]any{task.Vhost.ID, partRows, StepBytes}, args...)...),
+			&posted, func(row pgx.Row) (Posted, error) {
+				m := Posted{Place: model.Place{State: model.Posted}}
+				err := row.Scan(&m.Position, &m.Role, &m.Exchange, &m.RoutingKey, &m.MessageID, &m.Options, &m.IsJSON, &m.Body, &m.PublishedAt)
+				return m, err
+			})
+		return nil
+	})
+	if err == nil && posted != nil {
+		task.FirstID = posted[0].Position
+	}
+	return posted, err
+}
+
+// Postpone sets refused messages aside, for a tenth of their age but from 1 to 30 seconds. Those of a deleted vhost go with it.
+func (e *Engine) Postpone(ctx context.Context, refused []model.Place) error {
+	return e.db.Look(ctx, func(p *pg.Pipeline) error {
+		ids := column(refused, func(place *model.Place) int64 { return place.Position })
+		p.Add(`DELETE FROM warren.outbox o WHERE id = ANY ($1) AND (SELECT v.id FROM warren.vhosts v WHERE v.id = o.vhost_id) IS NULL`, ids)
+		p.Add(`UPDATE warren.outbox SET retry_at = now() + least(greatest((now() - published_at) / 10, '1 second'), '30 seconds')
+			WHERE id = ANY ($1)`, ids)
+		return nil
+	})
+}
+
+// LimitPosts sets the largest payload and headers that a publish from SQL may have.
+func (e *Engine) LimitPosts(ctx context.Context, payloadBytes, headersBytes int64) error {
+	return e.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.Add(`UPDATE warren.limits SET (payload_bytes, headers_bytes) = ($1, $2) WHERE (payload_bytes, headers_bytes) <> ($1, $2)`, payloadBytes, headersBytes)
+		return nil
+	})
+}

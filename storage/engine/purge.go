@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+	"github.com/warrenmq/warren/storage/rules"
+)
+
+func (e *Engine) sweep(vhost model.VhostRef, event rules.Event, glimpses []rules.Glimpse) (done int, err error) {
+	if len(glimpses) == 0 {
+		return 0, nil
+	}
+	outcome, err := e.Do(vhost, rules.Sweep{Event: event, Places: column(glimpses, func(g *rules.Glimpse) model.Place { return g.Place })})
+	return outcome.Done, err
+}
+
+// Purge discards the messages that are in the given states when it starts. A caller that goes away does not stop it.
+func (e *Engine) Purge(ctx context.Context, vhost model.VhostRef, queueID int64, states []model.State) (purged int64, err error) {
+	err = e.scan(context.WithoutCancel(ctx), queueID, states, func(glimpses []rules.Glimpse) error {
+		done, err := e.sweep(vhost, rules.Purge, glimpses)
+		purged += int64(done)
+		return err
+	})
+	if purged > 0 {
+		err = model.Interrupted(err)
+	}
+	return purged, err
+}
+
+// Reap removes a part of what deleted queues, channels and consumers have left behind, and tells whether there may be more.
+// Each is reaped at once, and again two minutes later for what a transaction in flight wrote meanwhile.
+func (e *Engine) Reap(ctx context.Context, task *Task) (more bool, err error) {
+	type tombstone struct {
+		id int64
+		// held are the states in which it still has messages.
+		held []model.State
+	}
+	var buried []tombstone
+	err = e.db.Look(ctx, func(p *pg.Pipeline) error {
+		pg.Collect(p.Add(`
+			SELECT subject_id, array_remove(ARRAY[
+				CASE WHEN t.leased > 0 AND t.position > 0 THEN 'unacked' END, CASE WHEN t.ready > 0 THEN 'ready' END,
+				CASE WHEN t.delayed > 0 THEN 'delayed' END, CASE WHEN t.dead > 0 THEN 'dead' END], NULL)
+			FROM (SELECT subject_id FROM warren.tombstones WHERE due_at BETWEEN $1 AND now() ORDER BY due_at LIMIT 100) due, warren.totals(subject_id) t`, task.First),
+			&buried, func(row pgx.Row) (t tombstone, err error) {
+				err = row.Scan(&t.id, &t.held)
+				return t, err
+			})
+		return nil
+	})
+	var (
+		glimpses     []rules.Glimpse
+		begun, empty []int64
+	)
+	for _, t := range buried {
+		if err != nil || len(glimpses) >= partRows {
+			break
+		}
+		before := len(glimpses)
+		for i := 0; i < len(t.held) && err == nil && len(glimpses) < partRows; i++ {
+			var some []rules.Glimpse
+			some, err = e.glimpse(ctx, model.Place{State: t.held[i], QueueID: t.id}, math.MaxInt64)
+			glimpses = append(glimpses, some...)
+		}
+		if len(glimpses) > before {
+			begun = append(begun, t.id)
+		} else {
+			empty = append(empty, t.id)
+		}
+	}
+	if err == nil {
+		_, err = e.sweep(model.VhostRef{}, rules.Purge, glimpses)
+	}
+	if err != nil || buried == nil {
+		return false, err
+	}
+	return true, e.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.SkipFlush()
+		// To the back, so that one huge queue does not hold up the rest.
+		p.Add(`UPDATE warren.tombstones SET due_at = now() WHERE subject_id = ANY ($1) AND (due_at <= now()) IS TRUE`, begun)
+		p.Add(`DELETE FROM warren.lapsed WHERE holder_id = ANY ($1)`, empty)
+		p.Add(`
+			WITH over AS (DELETE FROM warren.tombstones WHERE subject_id = ANY ($1) AND final AND (due_at <= now()) IS TRUE RETURNING subject_id),
+			     uncounted AS (DELETE FROM warren.counters WHERE subject_id = ANY (ARRAY(TABLE over)))
+			DELETE FROM warren.locks WHERE subject_id = ANY (ARRAY(TABLE over))`, empty)
+		p.Add(`UPDATE warren.tombstones SET final = true, due_at = now() + interval '2 minutes' WHERE subject_id = ANY ($1) AND NOT final`, empty)
+		return nil
+	})
+}

@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
+	"github.com/warrenmq/warren/storage/rules"
+)
+
+// extraDrops bounds what one step drops from full queues beyond the number of messages that it adds.
+const extraDrops = 5 * partRows
+
+// step is one transaction's work. It may be attempted more than once.
+type step struct {
+	*Engine
+	lane lane
+	jobs []*job
+	// needs are those of all the jobs, and mustLock the subjects among them that cannot do without their locks.
+	needs    rules.Needs
+	mustLock []int64
+
+	borrowed bool
+	claims   []*rules.Claim
+	room     Room
+
+	// These come of the last attempt. unchanged says that it wrote nothing, and promised nothing.
+	results   []result
+	wake      []int64
+	unchanged bool
+}
+
+func (e *Engine) step(l lane, jobs []*job) ([]result, error) {
+	ctx := pg.ForTenant(context.Background(), l.vhost.Name)
+	if l.waits && !l.bulky {
+		waiting, stop := context.WithTimeout(ctx, l.lockWait())
+		leave, err := e.patient.Enter(waiting)
+		if stop(); err != nil {
+			return nil, pg.Unavailable(errBusy)
+		}
+		defer leave()
+	}
+	s, size := newStep(e, l, jobs)
+	if !l.waits {
+		if s.borrow(); s.claims == nil && !slices.ContainsFunc(jobs, func(j *job) bool { return j.command != nil }) {
+			return make([]result, len(jobs)), nil // other steps have served the waiters
+		}
+	}
+	// A second more for each MiB, so that a slow link to the database can still carry the largest message.
+	err := e.db.PipeWith(ctx, pg.Patience{Extra: time.Duration(size>>20) * time.Second, LockWait: l.lockWait()}, s.attempt)
+	switch {
+	case err == nil:
+		e.waiters.HandBack(s.claims, true, s.wake)
+		return s.results, nil
+	case pg.SQLState(err) == pgerrcode.UniqueViolation && len(s.needs.Keys) > 0:
+		err = pg.Unavailable(errBusy) // another node has just stored a dedup key, which the next step will see
+	case s.unchanged:
+		err = pg.AsUnapplied(err)
+	case model.CodeOf(err) == model.OutcomeUnknown:
+		e.ReleaseLater(l.vhost, leasesOf(s.claims))
+	}
+	e.waiters.HandBack(s.claims, false, nil)
+	return nil, err
+}
+
+func newStep(e *Engine, l lane, jobs []*job) (s *step, size int) {
+	s = &step{Engine: e, lane: l, jobs: jobs}
+	all := &s.needs
+	for _, j := range jobs {
+		all.Names, all.Queues = append(all.Names, j.needs.Names...), append(all.Queues, j.needs.Queues...)
+		all.Acks, all.Keys = append(all.Acks, j.needs.Acks...), append(all.Keys, j.needs.Keys...)
+		all.Entries, size = append(all.Entries, j.needs.Entries...), size+j.size
+		if !j.needs.Lockless {
+			s.mustLock = append(s.mustLock, j.needs.Queues...)
+		}
+		if j.needs.Channel != 0 {
+			s.mustLock = append(s.mustLock, j.needs.Channel)
+		}
+	}
+	all.Names, all.Queues = distinct(all.Names), distinct(all.Queues)
+	return s, size
+}
+
+func distinct[T int64 | string](list []T) []T {
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+func (s *step) borrow() {
+	if !s.borrowed {
+		s.claims, s.room = s.waiters.Lend(s.lane.vhost.Name, Loan{Filled: s.needs.Names, Visited: s.needs.Queues, Flushes: s.lane.flushes})
+		s.borrowed = true
+	}
+}
+
+// attempt takes two round trips as a rule: one to lock and read, and one to write and commit.
+func (s *step) attempt(p *pg.Pipeline) error {
+	s.results, s.wake, s.unchanged = make([]result, len(s.jobs)), nil, false
+	// Large bodies go first, so that no lock is held while they travel.
+	bodies := storeApart(p, s.needs.Entries)
+	defer bodies.forget()
+	if s.lane.waits {
+		p.Add(`SELECT warren.lock(`+subjects+`)`, s.mustLock, s.lane.vhost.ID, s.needs.Names)
+		if err := p.Send(); err != nil {
+			return err
+		}
+		s.borrow() // only now, so that no waiter waits for a lock
+	}
+	r, err := s.read(p)
+	if err != nil {
+		return err
+	}
+
+	decision := rules.NewStep(r.state)
+	for i, j := range s.jobs {
+		if j.command != nil && s.results[i].busy == 0 {
+			s.results[i].Outcome = decision.Apply(j.command)
+		}
+	}
+	for _, claim := range s.claims {
+		decision.Deal(claim)
+	}
+	changes := decision.Changes()
+
+	r.write(p, changes, bodies)
+	flush := changes.Flush
+	s.wake, s.unchanged = changes.Wake, !flush && len(changes.Tallies) == 0
+	for most := len(changes.Added) + extraDrops; len(changes.Overfull) > 0 && most > 0; most -= max(len(changes.Removed), 1+most/100) {
+		s.unchanged = false
+		if changes, err = r.dropHeads(p, changes.Overfull, most); err != nil {
+			return err
+		}
+	}
+	if !flush {
+		p.SkipFlush()
+	}
+	return nil
+}
+
+// read locks what it can, and reads what the jobs and claims need. It notes the jobs whose locks are busy.
+func (s *step) read(p *pg.Pipeline) (*reading, error) {
+	r := newReading(s.db.Epoch(), s.lane.vhost.ID, s.room)
+	var holders []int64
+	for _, j := range s.jobs {
+		if j.needs.Channel != 0 {
+			holders = append(holders, j.needs.Channel)
+		}
+	}
+	// What a plain get wants depends on nothing else, so its heads are read in the same round trip.
+	queues, early, late := slices.Clip(s.needs.Queues), []*rules.Claim(nil), []*rules.Claim(nil)
+	for _, claim := range s.claims {
+		known := len(holders)
+		claim.Heads, claim.Exhausted, claim.Answer, queues = nil, false, rules.Answer{}, append(queues, claim.QueueID)
+		for _, taker := range claim.Takers {
+			if taker.Holder != 0 {
+				holders = append(holders, taker.Holder)
+			}
+		}
+		if claim.SeemsEmpty || len(holders) > known {
+			late = append(late, claim)
+		} else {
+			early = append(early, claim)
+		}
+	}
+	r.tryLocks(p, slices.Concat(queues, holders), s.needs.Names)
+	r.readKeys(p, s.needs.Keys)
+	r.removeAcked(p, s.needs.Acks)
+	r.readQueues(p, queues, s.needs.Names)
+	r.readHolders(p, holders)
+	r.readHeads(p, early, false)
+	r.readTime(p)
+	if err := p.Send(); err != nil {
+		return nil, err
+	}
+
+	// The rest is locked only for jobs that can go ahead, since whoever has their queue may have their rows too.
+	var places []model.Place
+	for i, j := range s.jobs {
+		if s.results[i].busy = r.busy(j); s.results[i].busy == 0 {
+			places = append(places, j.needs.Places...)
+		}
+	}
+	r.readRows(p, places)
+	r.readLapsed(p, s.needs.Acks, places)
+	r.readHeads(p, late, true)
+	return r, p.Send()
+}
+
+// busy returns a subject whose lock the job must have and the step has not got, or 0.
+func (r *reading) busy(j *job) int64 {
+	if j.command == nil {
+		return 0
+	}
+	if channel := r.state.Holders[j.needs.Channel]; channel != nil && !channel.Locked {
+		return j.needs.Channel
+	}
+	for _, q := range r.unlocked {
+		if !j.needs.Lockless && slices.Contains(j.needs.Queues, q.ID) || slices.Contains(j.needs.Names, q.Name) {
+			return q.ID
+		}
+	}
+	return 0
+}
+
+func leasesOf(claims []*rules.Claim) (leases []model.Lease) {
+	for _, claim := range claims {
+		for _, share := range claim.Answer.Shares {
+			leases = append(leases, model.LeasesOf(share.Deliveries)...)
+		}
+	}
+	return leases
+}

@@ -1,0 +1,81 @@
+package pg
+
+import (
+	"context"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/warrenmq/warren/storage/schema"
+)
+
+// EndFrozenSessions ends Warren's own sessions that have waited in a transaction for their node for over
+// five seconds, and counts them. One that is in nobody's way gets a minute: it may be receiving a large body.
+// No timeout of PostgreSQL's covers a node that froze half way through sending or receiving.
+func (db *DB) EndFrozenSessions(ctx context.Context) (ended int, err error) {
+	const sql = `
+		SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity a
+		WHERE application_name = 'warren' AND datname = current_database() AND usename = session_user AND pid <> pg_backend_pid()
+		  AND xact_start IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < now() - interval '5 seconds'
+		  AND (state_change < now() - interval '1 minute'
+		       OR EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid AND locktype = 'advisory')
+		       OR EXISTS (SELECT FROM pg_stat_activity w WHERE w.wait_event_type = 'Lock' AND a.pid = ANY (pg_blocking_pids(w.pid))))`
+	err = db.onReserved(ctx, answerTimeout, func(ctx context.Context, conn *pgx.Conn) error { return conn.QueryRow(ctx, sql).Scan(&ended) })
+	return ended, err
+}
+
+// Ping reports whether the database answers, takes writes, and has a schema that this binary can use.
+func (db *DB) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	err := db.onReserved(ctx, connectTimeout, func(ctx context.Context, conn *pgx.Conn) error { return schema.Check(ctx, conn) })
+	if err != nil {
+		return Unavailable(err)
+	}
+	return nil
+}
+
+// ShrinkIndexes rebuilds the indexes of tables that vacuum has emptied, since it gives back a table's
+// space but not an index's. That takes milliseconds, and is left for another time if the table is busy.
+func (db *DB) ShrinkIndexes(ctx context.Context) error {
+	var tables []string
+	err := db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `
+			SELECT ARRAY(
+				SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'warren'::regnamespace AND relkind = 'r'
+				  AND pg_table_size(oid) < 2 * 1024 * 1024 AND pg_indexes_size(oid) > 4 * 1024 * 1024)`).Scan(&tables)
+	})
+	for _, table := range tables {
+		err = db.Transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '20ms'; LOCK TABLE `+table+`; REINDEX TABLE `+table)
+			return err
+		})
+		if SQLState(err) == pgerrcode.LockNotAvailable {
+			err = nil
+		} else if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+// Warnings name settings of the database that weaken what Warren promises.
+func (db *DB) Warnings(ctx context.Context) (warnings []string, err error) {
+	var fsync, autovacuum bool
+	err = db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `SELECT current_setting('fsync')::boolean, current_setting('autovacuum')::boolean`).Scan(&fsync, &autovacuum)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !fsync {
+		warnings = append(warnings, "PostgreSQL runs with fsync=off, so a power failure can lose confirmed messages")
+	}
+	if !autovacuum {
+		warnings = append(warnings, "PostgreSQL runs with autovacuum=off, so the message tables will only grow")
+	}
+	if !db.CanListen() {
+		warnings = append(warnings, "the database URL leads to a pooler, so this node polls for other nodes' messages; set --direct-database-url")
+	}
+	return warnings, nil
+}

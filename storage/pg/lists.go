@@ -1,0 +1,33 @@
+package pg
+
+import (
+	"context"
+
+	"github.com/warrenmq/warren/storage/model"
+)
+
+// OnPage is the condition that a column is on a model.Page whose After and Prefix are $1 and $2.
+// The range lets an index serve the prefix.
+func OnPage(column string) string {
+	return column + ` > $1 AND ` + column + ` >= $2 AND ` + column + ` <= $2 || repeat(chr(1114111), 64) `
+}
+
+// VhostID is the id of the vhost whose name is the given parameter.
+func VhostID(parameter string) string {
+	return `(SELECT id FROM warren.vhosts WHERE name = ` + parameter + `)`
+}
+
+// InVhost adds the lookup of a vhost to the statements that need it, so that a missing vhost is told
+// from a missing thing in it.
+func (db *DB) InVhost(ctx context.Context, vhost string, read func(*Pipeline)) error {
+	var id int32
+	err := db.Look(ctx, func(p *Pipeline) error {
+		p.Add(`SELECT id FROM warren.vhosts WHERE name = $1`, vhost).Into(&id)
+		read(p)
+		return nil
+	})
+	if err == nil && id == 0 {
+		return model.Missing("vhost", vhost)
+	}
+	return err
+}

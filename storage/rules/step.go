@@ -1,0 +1,185 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/warrenmq/warren/storage/model"
+)
+
+// Step decides commands one after another. Each sees what those before it have changed.
+type Step struct {
+	*State
+	changes Changes
+	queues  map[int64]*queue
+	byName  map[string]*queue
+	// gone are the rows that the step has taken from their places.
+	gone map[model.Place]bool
+}
+
+// queue is a queue as the step has changed it.
+type queue struct {
+	*Queue
+	tally Tally
+	// entrants are the indexes in Changes.Added of the messages that have become ready.
+	entrants []int
+	// mayDrop says that the step has reason to hold the queue to its limits.
+	mayDrop bool
+}
+
+func (q *queue) totals() model.Totals { return q.Totals.Add(q.tally.Totals) }
+
+func (q *queue) nextPosition() int64 {
+	q.tally.LastPosition = max(q.tally.LastPosition, q.LastPosition) + 1
+	return q.tally.LastPosition
+}
+
+// NewStep begins a step, which takes over the state.
+func NewStep(state *State) *Step {
+	s := &Step{
+		State: state, changes: Changes{Tallies: map[int64]*Tally{}, Lapsed: map[model.Lease]int64{}},
+		queues: make(map[int64]*queue, len(state.Queues)), byName: make(map[string]*queue, len(state.Queues)), gone: map[model.Place]bool{},
+	}
+	for id, found := range state.Queues {
+		q := &queue{Queue: found}
+		s.queues[id], s.byName[q.Name], s.changes.Tallies[id] = q, q, &q.tally
+	}
+	return s
+}
+
+// Apply decides a command whose Needs the state meets.
+func (s *Step) Apply(command Command) Outcome { return command.apply(s) }
+
+// Changes ends the step.
+func (s *Step) Changes() Changes {
+	for id, tally := range s.changes.Tallies {
+		if q := s.queues[id]; q != nil {
+			s.conclude(q)
+		} else if tally.Unacked < 0 {
+			s.changes.Wake = append(s.changes.Wake, id)
+		}
+		if tally.Totals == (model.Totals{}) && tally.Floors == nil && tally.LastPosition == 0 && tally.UsedAt.IsZero() {
+			delete(s.changes.Tallies, id)
+		}
+	}
+	return s.changes
+}
+
+func (s *Step) conclude(q *queue) {
+	for _, i := range q.entrants {
+		row := &s.changes.Added[i]
+		if q.tally.Floors == nil {
+			q.tally.Floors = make([]int64, lane(q.Settings, nil, false))
+			s.changes.Wake = append(s.changes.Wake, q.ID)
+		}
+		if floor := &q.tally.Floors[row.Lane-1]; *floor == 0 || row.Position < *floor {
+			*floor = row.Position
+		}
+	}
+	if q.mayDrop && q.isOverfull() {
+		overfull := *q.Queue
+		overfull.Totals = q.totals()
+		s.changes.Overfull = append(s.changes.Overfull, &overfull)
+	}
+}
+
+// tally is that of a channel, a consumer or a deleted queue.
+func (s *Step) tally(id int64) *Tally {
+	if s.changes.Tallies[id] == nil {
+		s.changes.Tallies[id] = &Tally{}
+	}
+	return s.changes.Tallies[id]
+}
+
+// find returns the message at a place, or nil if it is not there or has been taken.
+func (s *Step) find(place model.Place) *Row {
+	if s.gone[place] {
+		return nil
+	}
+	return s.Rows[place]
+}
+
+// remove takes a row out of its place. It returns the row's queue, or nil if that has been deleted.
+func (s *Step) remove(row *Row) *queue {
+	s.gone[row.Place], s.changes.Removed = true, append(s.changes.Removed, row)
+	s.count(row, -1)
+	return s.queues[row.QueueID]
+}
+
+func (s *Step) add(row Row) {
+	if row.State == model.Ready {
+		q := s.queues[row.QueueID]
+		q.entrants = append(q.entrants, len(s.changes.Added))
+	}
+	s.changes.Added = append(s.changes.Added, row)
+	s.count(&row, 1)
+}
+
+// count keeps the totals in step with the rows.
+func (s *Step) count(row *Row, change int64) {
+	if row.State == model.DeadLetter || row.State == model.Posted {
+		return
+	}
+	switch tally := s.tally(row.QueueID); row.State {
+	case model.Ready:
+		tally.Ready, tally.Bytes = tally.Ready+change, tally.Bytes+change*int64(row.Message.Size)
+	case model.Delayed:
+		tally.Delayed, tally.Bytes = tally.Delayed+change, tally.Bytes+change*int64(row.Message.Size)
+	case model.Dead:
+		tally.Dead += change
+	case model.Unacked:
+		tally.Unacked += change
+		s.use(s.queues[row.QueueID], 0)
+		if row.Holder != 0 {
+			s.tally(row.Holder).Unacked += change
+		}
+	}
+}
+
+// use notes that a queue is in use now, and for some time to come.
+func (s *Step) use(q *queue, ahead time.Duration) {
+	if q != nil && q.Settings.ExpiresMs != nil && s.Now.Add(ahead).After(q.tally.UsedAt) {
+		q.tally.UsedAt = s.Now.Add(ahead)
+	}
+}
+
+func (s *Step) after(ms int64) time.Time { return s.Now.Add(time.Duration(ms) * time.Millisecond) }
+
+func (s *Step) hasExpired(row *Row) bool {
+	return !row.ExpiresAt.IsZero() && !row.ExpiresAt.After(s.Now)
+}
+
+// lane says when a ready message is served. Lanes go from 1 up: the highest priority first, and within it the
+// messages that have been returned before the fresh ones. Within a lane, positions decide. The numbers are stored.
+func lane(settings model.QueueSettings, priority *int, returned bool) int32 {
+	number := 2*int32(max(model.Or(settings.MaxPriority, 0)-model.Or(priority, 0), 0)) + 2
+	if returned {
+		number--
+	}
+	return number
+}
+
+// enter puts a message that lives on into its queue: delayed if its Until is still to come, and otherwise ready.
+// One that is returned has its old position, and so keeps its order. Any other goes to the back.
+func (s *Step) enter(q *queue, row Row) {
+	returned := row.Position != 0
+	if s.hasExpired(&row) {
+		s.die(q, row, model.Expired)
+		return
+	}
+	if !returned {
+		row.Position = q.nextPosition()
+	}
+	if row.Until.After(s.Now) {
+		if row.State = model.Delayed; !row.ExpiresAt.IsZero() && row.ExpiresAt.Before(row.Until) {
+			row.Until = row.ExpiresAt
+		}
+	} else {
+		row.State, row.Lane, row.Until = model.Ready, lane(q.Settings, row.Message.Priority, returned), s.Now
+		// The TTL runs from when the message is first ready, and the lower one wins.
+		if own, queues := row.Message.TTLMs, q.Settings.MessageTTLMs; row.ExpiresAt.IsZero() && (own != nil || queues != nil) {
+			row.ExpiresAt = s.after(min(model.Or(own, model.MaxDurationMs), model.Or(queues, model.MaxDurationMs)))
+		}
+	}
+	row.QueueID = q.ID
+	s.add(row)
+}
