@@ -15,7 +15,7 @@ import (
 // It retries as Publish does, and a retry waits for the reply to the first try. If that reply was
 // itself lost on the way, the error is ErrOutcomeUnknown.
 func (c *Client) Call(ctx context.Context, exchange string, message Message) (*Delivery, error) {
-	body, err := c.encode(message)
+	body, err := c.encodeAlone(message)
 	if err != nil {
 		return nil, err
 	}

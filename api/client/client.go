@@ -42,7 +42,7 @@ type Config struct {
 	Token          string
 	User, Password string
 	// RetryFor is how long a call keeps trying after a failure that may pass: 30 seconds if zero.
-	// If negative, each call is tried once, and messages are given no dedup key.
+	// If negative, each call is tried once, and the client makes up no keys.
 	RetryFor time.Duration
 	// HTTPClient sends the requests. It must have no Timeout, which would cut long polls and streams short.
 	HTTPClient *http.Client

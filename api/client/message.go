@@ -41,17 +41,27 @@ type Message struct {
 	// Delay is how long until the message is ready.
 	Delay time.Duration
 
-	// DedupKey makes the server ignore a repeat for DedupWindow, which is a day if zero. Without one,
-	// the client makes up a key that covers its own retries. Set it to cover yours too.
+	// DedupKey makes the server ignore a repeat for DedupWindow, which is a day if zero. The client's
+	// own retries are safe without one. Set it to cover yours too.
 	DedupKey    string
 	DedupWindow time.Duration
 }
 
-// encode gives the message a dedup key if it needs one, and writes it as JSON.
-func (c *Client) encode(m Message) ([]byte, error) {
+// keyWindow is how long the server keeps a key that the client made up: no longer than the tries can last.
+func (c *Client) keyWindow() time.Duration { return c.retryFor + 3*answerPatience }
+
+// encodeAlone encodes a message that is a request of its own, with a dedup key if it needs one.
+func (c *Client) encodeAlone(m Message) ([]byte, error) {
 	if m.DedupKey == "" && c.retryFor > 0 {
-		// The server keeps each key for its window, so that is no longer than the tries can last.
-		m.DedupKey, m.DedupWindow = rand.Text(), c.retryFor+3*answerPatience
+		m.DedupKey, m.DedupWindow = rand.Text(), c.keyWindow()
+	}
+	return encode(m)
+}
+
+// encode writes the message as JSON.
+func encode(m Message) ([]byte, error) {
+	if m.DedupKey == "" {
+		m.DedupWindow = 0
 	}
 	for _, text := range []string{m.RoutingKey, m.MessageID, m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.Type, m.AppID, m.DedupKey} {
 		if !utf8.ValidString(text) { // encoding/json would silently change it

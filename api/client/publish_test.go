@@ -100,14 +100,16 @@ func TestRetriesDoNotDouble(t *testing.T) {
 func TestWithoutRetriesThereIsNoDedupKey(t *testing.T) {
 	f := setUp(t)
 	var bodies []string
-	c := f.through("/publish", client.Config{RetryFor: -1}, func(request *http.Request) (*http.Response, error) {
+	c := f.through("", client.Config{RetryFor: -1}, func(request *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(request.Body)
-		bodies = append(bodies, string(body))
+		bodies = append(bodies, request.Header.Get("Idempotency-Key")+string(body))
 		return unavailable(request)
 	})
 	_, err := c.Publish(f.ctx, client.DefaultExchange, job(1))
 	f.wantError(err, client.ErrUnavailable)
-	if want := []string{`{"routing_key":"jobs","payload":1}`}; !slices.Equal(bodies, want) {
+	_, err = c.PublishBatch(f.ctx, client.DefaultExchange, []client.Message{job(1)})
+	f.wantError(err, client.ErrUnavailable)
+	if want := []string{`{"routing_key":"jobs","payload":1}`, `{"messages":[{"routing_key":"jobs","payload":1}]}`}; !slices.Equal(bodies, want) {
 		t.Errorf("sent %q, want %q", bodies, want)
 	}
 }
@@ -116,7 +118,7 @@ func TestPublisherKeepsOrderAndIsolatesRefusals(t *testing.T) {
 	f := setUp(t)
 	const count, unroutable, outOfRange = 1500, 700, 1201
 	gate, requests := make(chan struct{}), 0
-	flaky := inTurn(deliver, loseAnswer, deliver)
+	flaky := inTurn(deliver, unavailable, deliver)
 	publisher := f.through("/publish-batch", client.Config{}, func(request *http.Request) (*http.Response, error) {
 		<-gate
 		requests++

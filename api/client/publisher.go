@@ -58,12 +58,13 @@ func (c *Client) NewPublisher(exchange string) *Publisher {
 }
 
 // Publish hands over a message, waiting only if too many are unconfirmed. Unless it returns an
-// error, confirm is called exactly once with the outcome. One message's refusal fails no other.
+// error, confirm is called exactly once with the outcome. One message's refusal fails no other,
+// unless an answer was lost as well: then all that shared its request get ErrOutcomeUnknown.
 //
 // Confirms are called in order, on the Publisher's goroutine, so they must not call the Publisher.
 // If confirm is nil, a failure is logged.
 func (p *Publisher) Publish(ctx context.Context, message Message, confirm func(api.PublishResult, error)) error {
-	body, err := p.client.encode(message)
+	body, err := encode(message)
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (p *Publisher) run(ctx context.Context) {
 			batch, size = append(batch, next), size+len(next.body)
 		}
 		if len(batch) > 0 && (isMarker || len(p.queued) == 0 || len(batch) == maxPerRequest || size >= fullBatchBytes) {
-			p.send(ctx, batch, false)
+			p.send(ctx, batch)
 			batch, size = nil, 0
 		}
 		if isMarker {
@@ -149,23 +150,26 @@ func (p *Publisher) run(ctx context.Context) {
 	}
 }
 
-// send confirms each message of the batch. inDoubt says that an earlier request may have published them.
-func (p *Publisher) send(ctx context.Context, batch []outgoing, inDoubt bool) {
+// send confirms each message of the batch.
+func (p *Publisher) send(ctx context.Context, batch []outgoing) {
 	bodies := make([][]byte, len(batch))
 	for i, message := range batch {
 		bodies[i] = message.body
 	}
 	results, err := p.client.publishEncoded(ctx, p.exchange, bodies)
-	inDoubt = inDoubt || errors.Is(err, ErrOutcomeUnknown)
-	// A batch is all or nothing, so halve it until the message at fault stands alone. The halves
-	// keep their dedup keys, so this is as safe as any retry.
 	if len(batch) > 1 && isAny(err, ErrInvalidRequest, ErrTooLarge, ErrUnroutable, ErrQueueFull) {
-		p.send(ctx, batch[:len(batch)/2], inDoubt)
-		p.send(ctx, batch[len(batch)/2:], inDoubt)
-		return
+		if !errors.Is(err, ErrOutcomeUnknown) {
+			// A batch is all or nothing, so halve it until the message at fault stands alone.
+			p.send(ctx, batch[:len(batch)/2])
+			p.send(ctx, batch[len(batch)/2:])
+			return
+		}
+		// The halves would have new keys, and no refusal rules out an unanswered try: that may still be
+		// on its way. The refusal is not wrapped, since it is untrue of most of these messages.
+		err = newError(api.ProblemCodeOutcomeUnknown, nil, "the message's batch was refused: %v", err)
 	}
 	if err != nil {
-		results, err = make([]api.PublishResult, len(batch)), conclude(ctx, err, inDoubt)
+		results = make([]api.PublishResult, len(batch))
 	}
 	for i, message := range batch {
 		p.finish(message, results[i], err)

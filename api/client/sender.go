@@ -62,6 +62,9 @@ func (s *sender) Do(request *http.Request) (*http.Response, error) {
 	if s.authorization != "" {
 		request.Header.Set("Authorization", s.authorization)
 	}
+	if request.Header.Get("Idempotency-Key") != "" {
+		request.GetBody = nil // or net/http would repeat it unseen, and hide that a try may have been applied
+	}
 	// Both are watched because a custom transport may report neither.
 	var connecting, connected atomic.Bool
 	response, err := s.http.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
