@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/warrenmq/warren/api"
 )
@@ -64,7 +67,7 @@ func encode(m Message) ([]byte, error) {
 		m.DedupWindow = 0
 	}
 	for _, text := range []string{m.RoutingKey, m.MessageID, m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.Type, m.AppID, m.DedupKey} {
-		if !utf8.ValidString(text) { // encoding/json would silently change it
+		if !utf8.ValidString(text) {
 			return nil, invalid("the message's property %q is not valid UTF-8", text)
 		}
 	}
@@ -99,49 +102,39 @@ func encode(m Message) ([]byte, error) {
 			return nil, invalid("the headers cannot be written as JSON: %v", err)
 		}
 	}
-	name, payload, err := encodePayload(m.Payload)
-	if err != nil {
-		return nil, invalid("the payload cannot be written as JSON: %v", err)
-	}
-	object, err := marshal(fields)
+	object, err := jsonv2.Marshal(&fields)
 	if err != nil {
 		return nil, err
 	}
-	// Spliced in, because encoding/json would rewrite the payload's white space.
-	return fmt.Appendf(object[:len(object)-1], `,%q:%s}`, name, payload), nil
+	// Spliced in, because an encoder would rewrite the payload's white space.
+	if object, err = appendPayload(object[:len(object)-1], m.Payload); err != nil {
+		return nil, invalid("the payload cannot be written as JSON: %v", err)
+	}
+	return object, nil
 }
 
-func encodePayload(payload any) (field string, value []byte, err error) {
+// appendPayload ends an open object with the payload's field.
+func appendPayload(object []byte, payload any) ([]byte, error) {
+	var (
+		field = `,"payload":`
+		value []byte
+		err   error
+	)
 	switch payload := payload.(type) {
 	case json.RawMessage:
-		return "payload", payload, json.Unmarshal(payload, new(ignored))
+		value, err = payload, unmarshal(payload, new(ignored))
 	case []byte:
-		if payload == nil {
-			payload = []byte{} // and not null
-		}
-		value, err = marshal(payload)
-		return "payload_base64", value, err
+		field = `,"payload_base64":`
+		value, err = jsonv2.Marshal(payload)
 	case string:
 		if !utf8.ValidString(payload) {
-			return encodePayload([]byte(payload))
+			return appendPayload(object, []byte(payload))
 		}
+		value, err = jsontext.AppendQuote(make([]byte, 0, len(payload)+2), payload)
+	default:
+		value, err = marshal(payload)
 	}
-	value, err = marshal(payload)
-	return "payload", value, err
-}
-
-// ignored lets json.Unmarshal check a document and say what is wrong with it, which json.Valid does not.
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
-
-// marshal is json.Marshal without the escaping of <, > and &.
-func marshal(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+	return slices.Concat(object, []byte(field), value, []byte("}")), err
 }
 
 func optional[T comparable](value T) *T {
@@ -149,7 +142,7 @@ func optional[T comparable](value T) *T {
 	if value == zero {
 		return nil
 	}
-	return &value
+	return new(value) // &value would allocate for a zero too
 }
 
 // milliseconds rounds up, so that a short duration does not become none.
@@ -170,9 +163,10 @@ func (d *Delivery) Body() []byte {
 	if d.PayloadBase64 != nil {
 		return *d.PayloadBase64
 	}
-	var text string
-	if bytes.HasPrefix(d.Payload, []byte(`"`)) && json.Unmarshal(d.Payload, &text) == nil {
-		return []byte(text)
+	if bytes.HasPrefix(d.Payload, []byte(`"`)) {
+		// It was checked on arrival, except for half a surrogate pair, which becomes U+FFFD.
+		text, _ := jsontext.AppendUnquote(make([]byte, 0, len(d.Payload)), d.Payload)
+		return text
 	}
 	return d.Payload
 }

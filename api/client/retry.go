@@ -1,13 +1,13 @@
 package client
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/warrenmq/warren/api"
@@ -54,6 +54,9 @@ func do[T any](ctx context.Context, c *Client, r request) (T, error) {
 	}
 }
 
+// buffers hold answers until they are decoded, which would otherwise be a third of what the client allocates.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func try[T any](ctx context.Context, r request) (T, error) {
 	var result T
 	ctx, cancel := context.WithTimeout(ctx, r.wait+answerPatience)
@@ -63,11 +66,13 @@ func try[T any](ctx context.Context, r request) (T, error) {
 		return result, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
+	body := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
+	if _, err := body.ReadFrom(response.Body); err != nil {
 		return result, newError(api.ProblemCodeOutcomeUnknown, err, "the answer was cut short: %v", err)
 	}
-	if err := json.Unmarshal(body, &result); err != nil {
+	if err := unmarshal(body.Bytes(), &result); err != nil {
 		return result, fmt.Errorf("the answer did not come from Warren's API: %w", err)
 	}
 	return result, nil

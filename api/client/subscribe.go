@@ -3,7 +3,6 @@ package client
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -131,14 +130,14 @@ func (s *subscriber) receive(ctx context.Context, stream *bufio.Reader) (api.Can
 		switch e.name {
 		case "consumer":
 			var consumer api.ConsumerEvent
-			if err := json.Unmarshal(e.data, &consumer); err != nil {
+			if err := unmarshal(e.data, &consumer); err != nil {
 				return "", err
 			}
 			stop := context.AfterFunc(s.subscribed, func() { s.leave(consumer.ConsumerTag) })
 			context.AfterFunc(ctx, func() { stop() })
 		case "delivery":
 			delivery := new(Delivery)
-			if err := json.Unmarshal(e.data, delivery); err != nil {
+			if err := unmarshal(e.data, delivery); err != nil {
 				return "", err
 			}
 			select {
@@ -148,7 +147,7 @@ func (s *subscriber) receive(ctx context.Context, stream *bufio.Reader) (api.Can
 			}
 		case "cancel":
 			var cancel api.CancelEvent
-			if err := json.Unmarshal(e.data, &cancel); err != nil {
+			if err := unmarshal(e.data, &cancel); err != nil {
 				return "", err
 			}
 			return cancel.Reason, fmt.Errorf("the server's reason is %q", cancel.Reason)
