@@ -33,7 +33,7 @@ type consumer struct {
 
 // Consumer implements bench.Topology.
 func (t *Topology) Consumer(ctx context.Context, queue int) (bench.Consumer, error) {
-	link, err := t.server.open(ctx)
+	link, err := t.open(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type producer struct {
 
 // Producer implements bench.Topology.
 func (t *Topology) Producer(ctx context.Context) (bench.Producer, error) {
-	link, err := t.server.open(ctx)
+	link, err := t.open(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ import (
 // Server is a vhost of a running Warren.
 type Server struct {
 	URL, Vhost string
+	// OtherURLs are more nodes on the same database. Producers and consumers take the nodes in turn.
+	OtherURLs []string
 	// Header goes with every request, and carries the credentials.
 	Header http.Header
 	Client *http.Client

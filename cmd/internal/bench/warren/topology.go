@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,6 +25,7 @@ type Topology struct {
 	workload bench.Workload
 	// Exchange starts the name of each queue too.
 	Exchange string
+	links    atomic.Int64
 }
 
 // Declare implements bench.Broker. The topology is a *Topology.
@@ -36,7 +38,7 @@ func (s Server) Declare(ctx context.Context, w bench.Workload) (bench.Topology, 
 		if err := s.Call(ctx, http.MethodPut, t.QueuePath(queue), nil, nil); err != nil {
 			return err
 		}
-		binding := map[string]string{"source": t.Exchange, "destination": t.queueName(queue), "routing_key": strconv.Itoa(queue / w.Fanout)}
+		binding := map[string]string{"source": t.Exchange, "destination": t.QueueName(queue), "routing_key": strconv.Itoa(queue / w.Fanout)}
 		return s.Call(ctx, http.MethodPost, s.Path("bindings"), binding, nil)
 	})
 	if err != nil {
@@ -80,9 +82,19 @@ func (t *Topology) Remaining(ctx context.Context) (int64, error) {
 }
 
 // QueuePath returns the path of one of the queues.
-func (t *Topology) QueuePath(queue int) string { return t.server.Path("queues", t.queueName(queue)) }
+func (t *Topology) QueuePath(queue int) string { return t.server.Path("queues", t.QueueName(queue)) }
 
-func (t *Topology) queueName(queue int) string { return t.Exchange + "." + strconv.Itoa(queue) }
+// QueueName returns the name of one of the queues.
+func (t *Topology) QueueName(queue int) string { return t.Exchange + "." + strconv.Itoa(queue) }
+
+// open makes a link to the next node in turn.
+func (t *Topology) open(ctx context.Context) (link, error) {
+	server := t.server
+	if turn := int(t.links.Add(1)) % (len(server.OtherURLs) + 1); turn > 0 {
+		server.URL = server.OtherURLs[turn-1]
+	}
+	return server.open(ctx)
+}
 
 func (t *Topology) eachQueue(ctx context.Context, do func(context.Context, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
