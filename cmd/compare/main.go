@@ -39,6 +39,7 @@ func parse(args []string) (*comparison, error) {
 	flags.StringVar(&c.out, "out", "../../docs", "the folder of performance.json, performance.md and performance.svg")
 	flags.StringVar(&c.scratch, "data", os.TempDir(), "a folder on the disk to measure, with 10 GB free")
 	flags.StringVar(&c.lab.WarrenProgram, "warren", "", "the program to measure (default: built from this checkout)")
+	flags.StringVar(&c.lab.Release, "release", "786d215", "the last release: a commit to build, or a program")
 	flags.StringVar(&c.lab.RabbitMQHome, "rabbitmq", os.Getenv("RABBITMQ_HOME"), "the folder whose bin holds rabbitmq-server and Erlang ($RABBITMQ_HOME)")
 
 	// These change the figures, so the page shows them.
@@ -53,7 +54,7 @@ func parse(args []string) (*comparison, error) {
 	method.DurationVar(&s.Soak, "soak", 10*time.Minute, "length of the long run")
 	method.DurationVar(&s.Rest, "rest", time.Minute, "idle time after the long run")
 	method.IntVar(&s.Shrink, "shrink", 1, "divide the numbers of messages, queues, bindings and polls, for a trial")
-	method.StringSliceVar(&s.Only, "only", nil, "in a race, run only the subjects whose names contain one of these words")
+	method.StringSliceVar(&s.Only, "only", nil, "in a race, run only the subjects whose names or systems contain one of these words, such as warren")
 	method.StringToStringVar(&c.lab.PostgresSettings, "postgres", nil, "settings for PostgreSQL, as name=value")
 	flags.AddFlagSet(method)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage(), flags.FlagUsages()) }

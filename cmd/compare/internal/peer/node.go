@@ -3,11 +3,10 @@ package peer
 import (
 	"context"
 	"crypto/rand"
-	"debug/buildinfo"
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"path/filepath"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -24,6 +23,17 @@ const (
 	TokenLogin
 )
 
+// Setup says how to run Warren. The zero value is one node of today's program, beside its database.
+type Setup struct {
+	Login Login
+	// Release runs the last release instead.
+	Release bool
+	// OtherNodes share the database and the clients.
+	OtherNodes int
+	// RoundTrip is added between the nodes and the database.
+	RoundTrip time.Duration
+}
+
 // Node is a "warren serve" process with a database of its own.
 type Node struct {
 	warren.Server
@@ -31,47 +41,59 @@ type Node struct {
 	pid int
 }
 
-// Warren starts a node.
-func (s *Site) Warren(ctx context.Context, login Login) (*Node, error) {
-	if err := s.lab.findWarren(ctx); err != nil {
-		return nil, err
+// Warren starts a node, and any others that the setup asks for.
+func (s *Site) Warren(ctx context.Context, setup Setup) (*Node, error) {
+	find := s.lab.findWarren
+	if setup.Release {
+		find = s.lab.findRelease
 	}
-	ports, err := freePorts(1)
+	program, err := find(ctx)
 	if err != nil {
 		return nil, err
 	}
-	address, password := loopback+":"+ports[0], rand.Text()
-	node := &Node{Server: warren.Server{URL: "http://" + address, Vhost: "default", Client: s.httpClient()}}
+	node := &Node{}
 	if node.Database, err = s.newDatabase(ctx); err != nil {
 		return nil, err
 	}
-	args, environment := []string{"serve", "--listen", address, "--database-url", node.Database.URL}, []string(nil)
-	if login == NoLogin {
+	databaseURL, password := node.Database.URL, rand.Text()
+	if setup.RoundTrip > 0 {
+		if databaseURL, err = s.delayDatabase(ctx, databaseURL, setup.RoundTrip); err != nil {
+			return nil, err
+		}
+	}
+	args, environment := []string{"--database-url", databaseURL}, []string(nil)
+	if setup.Login == NoLogin {
 		args = append(args, "--no-auth")
 	} else {
 		environment = []string{"WARREN_ADMIN_PASSWORD=" + password}
 	}
-	node.pid, err = s.launch(ctx, s.lab.WarrenProgram, args, environment, func() error {
-		return node.Call(ctx, http.MethodGet, "/readyz", nil, nil)
-	})
-	if err != nil || login == NoLogin {
-		return node, err
+	if node.Server, node.pid, err = s.serve(ctx, program, args, environment); err != nil {
+		return nil, err
 	}
-	return node, node.logIn(ctx, login, password)
+	for range setup.OtherNodes {
+		other, _, err := s.serve(ctx, program, args, environment)
+		if err != nil {
+			return nil, err
+		}
+		node.OtherURLs = append(node.OtherURLs, other.URL)
+	}
+	if setup.Login == NoLogin {
+		return node, nil
+	}
+	return node, node.logIn(ctx, setup.Login, password)
 }
 
-func (l *Lab) findWarren(ctx context.Context) (err error) {
-	if l.WarrenProgram == "" {
-		program := filepath.Join(l.Dir, "warren")
-		if _, err := output(ctx, l.Root, "go", "build", "-o", program, "./cmd/warren"); err != nil {
-			return err
-		}
-		l.WarrenProgram = program
+func (s *Site) serve(ctx context.Context, program string, args, environment []string) (server warren.Server, pid int, err error) {
+	ports, err := freePorts(1)
+	if err != nil {
+		return server, 0, err
 	}
-	if l.Versions["Warren"] == "" {
-		l.Versions["Warren"], err = revision(l.WarrenProgram)
-	}
-	return err
+	address := loopback + ":" + ports[0]
+	server = warren.Server{URL: "http://" + address, Vhost: "default", Client: s.httpClient()}
+	pid, err = s.launch(ctx, program, append([]string{"serve", "--listen", address}, args...), environment, func() error {
+		return server.Call(ctx, http.MethodGet, "/readyz", nil, nil)
+	})
+	return server, pid, err
 }
 
 func (n *Node) logIn(ctx context.Context, login Login, password string) error {
@@ -134,13 +156,4 @@ func (n *Node) CPUSeconds() (float64, error) {
 func (n *Node) StoredBytes(ctx context.Context) (float64, error) {
 	return n.Number(ctx, `SELECT sum(pg_total_relation_size(oid)) FROM pg_class
 		WHERE relnamespace = 'warren'::regnamespace AND relkind = 'r'`)
-}
-
-// revision returns the module version that Go stamped into a program, which names its commit.
-func revision(program string) (string, error) {
-	info, err := buildinfo.ReadFile(program)
-	if err != nil {
-		return "", err
-	}
-	return info.Main.Version, nil
 }

@@ -22,11 +22,15 @@ type Lab struct {
 	Root, Dir string
 	// WarrenProgram is built from Root if it is empty.
 	WarrenProgram string
+	// Release is the last release: a program, or else a commit of Root's repository.
+	Release string
 	// RabbitMQHome is the folder whose bin holds rabbitmq-server and Erlang.
 	RabbitMQHome     string
 	PostgresSettings map[string]string
 	// Versions gains an entry for each program that is started.
 	Versions map[string]string
+
+	releaseProgram string
 }
 
 // Site is a set of servers that start empty and end together. A lab has one at a time, so that no idle

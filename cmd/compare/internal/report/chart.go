@@ -16,8 +16,9 @@ const (
 	rowHeight  = 22
 	lineHeight = 130
 
-	warrenColour = "#b4500f"
-	peerColour   = "#6b7785"
+	warrenColour  = "#b4500f"
+	releaseColour = "#d9a679"
+	peerColour    = "#6b7785"
 )
 
 // canvas is an SVG that grows downwards.
@@ -99,8 +100,12 @@ func (c *canvas) text(x, y float64, attributes, text string) {
 }
 
 func colour(subject string) string {
-	if strings.HasPrefix(subject, "Warren") {
+	switch {
+	case strings.HasPrefix(subject, "Warren, last release"):
+		return releaseColour
+	case strings.HasPrefix(subject, "Warren"):
 		return warrenColour
+	default:
+		return peerColour
 	}
-	return peerColour
 }

@@ -60,7 +60,7 @@ func writeFigures(out *strings.Builder, sections []Section, results Results) {
 	var setups, runs []string
 	for _, section := range sections {
 		if outcome := results[section.Name]; outcome != nil {
-			fmt.Fprintf(out, "\n### %s\n\n%s\n\n%s", section.Title, section.Summary, figureTable(outcome))
+			fmt.Fprintf(out, "\n### %s\n\n%s\n\n%s", section.Title, section.Summary, figureTable(section, outcome))
 			if !slices.Contains(setups, outcome.Hardware) {
 				setups = append(setups, outcome.Hardware)
 			}
@@ -77,7 +77,7 @@ func writeFigures(out *strings.Builder, sections []Section, results Results) {
 
 // Summary returns one outcome's figures and goals, as Markdown.
 func Summary(section Section, outcome *Outcome) string {
-	return figureTable(outcome) + "\n" + goalTable([]Section{section}, Results{section.Name: outcome})
+	return figureTable(section, outcome) + "\n" + goalTable([]Section{section}, Results{section.Name: outcome})
 }
 
 func goalTable(sections []Section, results Results) string {
@@ -91,7 +91,7 @@ func goalTable(sections []Section, results Results) string {
 }
 
 // figureTable has a row for each subject and a column for each metric, in the order first measured.
-func figureTable(o *Outcome) string {
+func figureTable(section Section, o *Outcome) string {
 	var subjects, metrics []string
 	rounds := map[string]int{}
 	for _, figure := range o.Figures {
@@ -107,22 +107,28 @@ func figureTable(o *Outcome) string {
 	for _, subject := range subjects {
 		cells := []string{subject}
 		for _, metric := range metrics {
-			cells = append(cells, cell(o.figure(Key{subject, metric})))
+			key := Key{subject, metric}
+			cells = append(cells, cell(o.figure(key), o.figure(section.Baselines[key])))
 		}
 		table += row(append(cells, fmt.Sprint(rounds[subject]))...)
 	}
 	return table
 }
 
-func cell(f *Figure) string {
+// cell shows a figure, as a multiple of the baseline's median if there is a baseline.
+func cell(f, baseline *Figure) string {
 	if f == nil {
 		return ""
 	}
-	least, most := number(slices.Min(f.Samples)), number(slices.Max(f.Samples))
-	if least == most {
-		return least
+	scale, unit := 1.0, ""
+	if baseline != nil {
+		scale, unit = baseline.Median(), "×"
 	}
-	return fmt.Sprintf("%s (%s–%s)", number(f.Median()), least, most)
+	least, most := number(slices.Min(f.Samples)/scale), number(slices.Max(f.Samples)/scale)
+	if least == most {
+		return least + unit
+	}
+	return fmt.Sprintf("%s%s (%s–%s)", number(f.Median()/scale), unit, least, most)
 }
 
 func versions(o *Outcome) string {

@@ -17,7 +17,7 @@ var (
 			{Text: "Small", Figure: theirs, AtMost: 999},
 			{Text: "Unknown", Figure: ours, Over: Key{"Nobody", "Rate"}, AtLeast: 1},
 		}},
-		{Name: "second", Title: "Second"},
+		{Name: "second", Title: "Second", Baselines: map[Key]Key{ours: theirs, theirs: theirs}},
 	}
 )
 
@@ -57,7 +57,7 @@ func TestPageFollowsMergedResults(t *testing.T) {
 	page := read(t, dir, pageFile)
 	for _, want := range []string{
 		"Above\n" + beginMark, endMark + "Below\n", "`compare it`", "1. An abacus\n",
-		"| Warren | 2,000 (1,500–9,000) | 3 |", "| Warren | 15 (10–20) | 2 |",
+		"| Warren | 2,000 (1,500–9,000) | 3 |", "| Warren | 0.015× (0.01–0.02) | 2 |", "| A <b> & c | 1× | 1 |",
 		"| Twice | ≥ 2× | 2× | met |", "| Thrice | ≥ 3× | 2× | **missed** |",
 		"| Small | ≤ 999 | 1,000 | **missed** |", "| Unknown | ≥ 1× |  | not measured |",
 	} {

@@ -11,6 +11,9 @@ type Section struct {
 	Goals                []Goal
 	// Bars names a metric to draw for each subject. Series are always drawn.
 	Bars string
+	// Baselines maps figures to those that the table shows them as multiples of, so that a baseline
+	// which another section gives is not given again.
+	Baselines map[Key]Key
 }
 
 // Goal is a bound on a figure, or on the ratio of two.

@@ -26,7 +26,9 @@ const (
 var beside = Scenario{
 	Section: report.Section{
 		Name: "beside", Title: "Beside a million other messages",
-		Summary: "Batches of 100 through a queue that also holds delayed or parked messages, and the time that `GET` of the queue takes.",
+		Summary: "Batches of 100 through a queue that also holds delayed or parked messages, and the time that `GET` of the queue takes. " +
+			"Rates are multiples of the rate with nothing else in the queue.",
+		Baselines: ratesAgainst([]string{alone, besideDelayed, besideParked}),
 		Goals: []report.Goal{
 			{Text: "Beside a million delayed, against none", Figure: key(besideDelayed, rate), Over: key(alone, rate), AtLeast: 0.9},
 			{Text: "Beside a million parked, against none", Figure: key(besideParked, rate), Over: key(alone, rate), AtLeast: 0.9},
@@ -97,7 +99,7 @@ func (s *session) runBeside(ctx context.Context, site *peer.Site) error {
 }
 
 func newCrowdedQueue(ctx context.Context, site *peer.Site, name string, w bench.Workload) (crowdedQueue, error) {
-	node, err := site.Warren(ctx, peer.NoLogin)
+	node, err := site.Warren(ctx, peer.Setup{})
 	if err != nil {
 		return crowdedQueue{}, err
 	}

@@ -8,17 +8,22 @@ import (
 )
 
 const (
-	warrenHeld             = "Warren, snapshot held"
+	whileHeld              = ", snapshot held"
+	warrenHeld             = "Warren" + whileHeld
 	firstThird, finalThird = "In the first third", "In the last third"
 )
 
 var held = Scenario{
 	Section: report.Section{
 		Name: "held", Title: "While an old snapshot is held",
-		Summary: "Batches of 100 with 1% requeued, while another transaction keeps vacuum from removing any row, as a backup does.",
+		Summary: "Batches of 100 with 1% requeued, while another transaction keeps vacuum from removing any row, as a backup does. " +
+			"Rates are multiples of the same system's rate with no snapshot held.",
+		Baselines: ratesAgainst([]string{warren.name, warrenHeld},
+			[]string{release.name, release.name + whileHeld}, []string{textbook.name, textbook.name + whileHeld}),
 		Goals: []report.Goal{
 			{Text: "With a snapshot held, against without", Figure: key(warrenHeld, rate), Over: key(warren.name, rate), AtLeast: 0.8},
 			{Text: "With a snapshot held, the last third against the first", Figure: key(warrenHeld, finalThird), Over: key(warrenHeld, firstThird), AtLeast: 0.9},
+			{Text: "With a snapshot held, against the last release", Figure: key(warrenHeld, rate), Over: key(release.name+whileHeld, rate), AtLeast: 1},
 		},
 	},
 	run: func(ctx context.Context, s *session) error {
@@ -27,9 +32,9 @@ var held = Scenario{
 		long := free
 		long.Duration = s.Held
 		var list []entry
-		for _, system := range []system{warren, textbook} {
+		for _, system := range []system{warren, release, textbook} {
 			list = append(list, entry{system: system, workload: free},
-				entry{system: system.named(system.name + ", snapshot held"), workload: long, long: true, ready: holdSnapshot})
+				entry{system: system.named(system.name + whileHeld), workload: long, long: true, ready: holdSnapshot})
 		}
 		return s.race(ctx, list, func(l lap) error {
 			if third := len(l.Timeline) / 3; l.long && third > 0 {

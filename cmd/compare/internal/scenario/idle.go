@@ -81,7 +81,7 @@ func (s *session) withCountedNode(ctx context.Context, use func(*peer.Node) erro
 		if err := site.StartPostgres(ctx, map[string]string{"shared_preload_libraries": "pg_stat_statements"}); err != nil {
 			return err
 		}
-		node, err := site.Warren(ctx, peer.NoLogin)
+		node, err := site.Warren(ctx, peer.Setup{})
 		if err != nil {
 			return err
 		}

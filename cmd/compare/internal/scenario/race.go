@@ -11,40 +11,49 @@ import (
 
 // system is something to start and drive.
 type system struct {
-	name  string
-	start func(context.Context, *peer.Site) (bench.Broker, error)
+	// name labels its row. product stays when it is renamed, for Settings.Only to match.
+	name, product string
+	start         func(context.Context, *peer.Site) (bench.Broker, error)
 }
 
 var (
-	warren         = warrenWith("Warren", peer.NoLogin)
+	warren         = warrenWith("Warren", peer.Setup{})
+	release        = warrenWith("Warren, last release", peer.Setup{Release: true})
 	quorum         = rabbitMQ("quorum")
 	classic        = rabbitMQ("classic")
 	jetStream      = jetStreamWith("JetStream, default (no fsync)", false)
 	jetStreamFsync = jetStreamWith("JetStream, sync always", true)
-	rabbitHTTP     = system{"RabbitMQ HTTP API (no fsync)", func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
+	rabbitHTTP     = system{name: "RabbitMQ HTTP API (no fsync)", start: func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
 		return site.RabbitMQOverHTTP(ctx)
 	}}
-	textbook = system{"Textbook SQL table", func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
+	textbook = system{name: "Textbook SQL table", start: func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
 		return site.Textbook(ctx)
 	}}
 )
 
-func warrenWith(name string, login peer.Login) system {
-	return system{name, func(ctx context.Context, site *peer.Site) (bench.Broker, error) { return site.Warren(ctx, login) }}
+func warrenWith(name string, setup peer.Setup) system {
+	return system{name, "Warren", func(ctx context.Context, site *peer.Site) (bench.Broker, error) { return site.Warren(ctx, setup) }}
+}
+
+// bothVersions returns Warren and its last release, set up alike.
+func bothVersions(setup peer.Setup) []system {
+	released := setup
+	released.Release = true
+	return []system{warrenWith(warren.name, setup), warrenWith(release.name, released)}
 }
 
 func rabbitMQ(queueType string) system {
 	name := map[string]string{"quorum": "RabbitMQ quorum queue", "classic": "RabbitMQ classic queue (no fsync)"}[queueType]
-	return system{name, func(ctx context.Context, site *peer.Site) (bench.Broker, error) { return site.RabbitMQ(ctx, queueType) }}
+	return system{name: name, start: func(ctx context.Context, site *peer.Site) (bench.Broker, error) { return site.RabbitMQ(ctx, queueType) }}
 }
 
 func jetStreamWith(name string, syncAlways bool) system {
-	return system{name, func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
+	return system{name: name, start: func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
 		return site.JetStream(ctx, syncAlways)
 	}}
 }
 
-func (s system) named(name string) system { return system{name, s.start} }
+func (s system) named(name string) system { return system{name, s.product, s.start} }
 
 // entry is a system with its workload.
 type entry struct {
@@ -77,7 +86,7 @@ type lap struct {
 func (s *session) race(ctx context.Context, list []entry, record func(lap) error) error {
 	for round := range max(s.Rounds, s.LongRounds) {
 		for _, e := range list {
-			if e.long && round >= s.LongRounds || !e.long && round >= s.Rounds || !s.includes(e.name) {
+			if e.long && round >= s.LongRounds || !e.long && round >= s.Rounds || !s.includes(e.name+" "+e.product) {
 				continue
 			}
 			err := s.lab.With(func(site *peer.Site) error {
@@ -85,7 +94,9 @@ func (s *session) race(ctx context.Context, list []entry, record func(lap) error
 				if err != nil {
 					return err
 				}
-				if e.workload.Rate == 0 {
+				if e.workload.Fanout > 1 {
+					s.add(e.name, copyRate, l.PerSecond)
+				} else if e.workload.Rate == 0 {
 					s.add(e.name, rate, l.PerSecond)
 				}
 				if record == nil {

@@ -46,7 +46,7 @@ func (s *session) runRouting(ctx context.Context, site *peer.Site) (err error) {
 		{name: manyBindings, tenants: s.shrunk(100_000 / len(tenantPatterns))},
 	}
 	for _, r := range routers {
-		if r.node, err = site.Warren(ctx, peer.NoLogin); err != nil {
+		if r.node, err = site.Warren(ctx, peer.Setup{}); err != nil {
 			return err
 		}
 		if err := r.node.Call(ctx, http.MethodPost, "/v1/definitions", r.definitions(), nil); err != nil {

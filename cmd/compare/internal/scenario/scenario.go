@@ -16,8 +16,9 @@ import (
 
 // Metrics that several scenarios have.
 const (
-	rate   = "Messages a second"
-	memory = "Node's memory, MiB"
+	rate     = "Messages a second"
+	copyRate = "Copies a second"
+	memory   = "Node's memory, MiB"
 
 	mebibyte = 1 << 20
 )
@@ -30,7 +31,8 @@ type Scenario struct {
 
 // All lists the scenarios in the order of the page.
 var All = []Scenario{
-	batch, single, latency, held, backlog, beside, queues, routing, fanout, transient, auth, polls, idle, soak,
+	batch, single, latency, held, backlog, beside, queues, copies, nodes, distant, goClient,
+	routing, fanout, transient, auth, polls, idle, soak,
 }
 
 // Settings say how long and how often things are measured.
@@ -40,7 +42,7 @@ type Settings struct {
 	Warmup, Duration, Held, Idle, Soak, Rest time.Duration
 	// Shrink divides the numbers of messages, queues, bindings and polls, to try a scenario out.
 	Shrink int
-	// Only, if set, leaves out the subjects whose names contain none of these words.
+	// Only, if set, leaves out the subjects whose names and systems contain none of these words.
 	Only []string
 }
 
@@ -86,7 +88,7 @@ func (s *session) includes(subject string) bool {
 // withNode gives the function a node on an empty database.
 func (s *session) withNode(ctx context.Context, use func(*peer.Node) error) error {
 	return s.lab.With(func(site *peer.Site) error {
-		node, err := site.Warren(ctx, peer.NoLogin)
+		node, err := site.Warren(ctx, peer.Setup{})
 		if err != nil {
 			return err
 		}
@@ -95,6 +97,19 @@ func (s *session) withNode(ctx context.Context, use func(*peer.Node) error) erro
 }
 
 func key(subject, metric string) report.Key { return report.Key{Subject: subject, Metric: metric} }
+
+// ratesAgainst shows the rates of each group of subjects as multiples of the rate of its first.
+func ratesAgainst(groups ...[]string) map[report.Key]report.Key {
+	baselines := map[report.Key]report.Key{}
+	for _, group := range groups {
+		for _, subject := range group {
+			for _, metric := range []string{rate, firstThird, finalThird} {
+				baselines[key(subject, metric)] = key(group[0], rate)
+			}
+		}
+	}
+	return baselines
+}
 
 // timeCalls makes calls one after another, and returns their latency.
 func timeCalls(n int, call func(i int) error) (bench.Latency, error) {

@@ -16,6 +16,7 @@ import (
 const (
 	growth                        = "Growth of tables and indexes, MiB"
 	middlePeak, lastPeak, resting = "Peak in the middle third, MiB", "Peak in the last third, MiB", "After resting, MiB"
+	shortRun                      = "Warren, a short run"
 	// soakSamples is how often sizes are read during the load.
 	soakSamples = 120
 )
@@ -52,13 +53,18 @@ var fanout = Scenario{
 var soak = Scenario{
 	Section: report.Section{
 		Name: "soak", Title: "A long run flat out",
-		Summary: "Batches of 100, and then a rest with the queue still there. The sizes are of all tables and indexes together, under autovacuum alone.",
+		Summary: "Batches of 100, and then a rest with the queue still there. The sizes are of all tables and indexes together, under autovacuum alone. " +
+			"Rates are multiples of a short run's.",
+		Baselines: ratesAgainst([]string{shortRun, warren.name}),
 		Goals: []report.Goal{
 			{Text: "Peak size in the last third of a long run, against the middle", Figure: key(warren.name, lastPeak), Over: key(warren.name, middlePeak), AtMost: 1.25},
 			{Text: "Size after resting, against that peak", Figure: key(warren.name, resting), Over: key(warren.name, lastPeak), AtMost: 0.5},
 		},
 	},
 	run: func(ctx context.Context, s *session) error {
+		if err := s.race(ctx, entries(s.timed(bench.Batched()), warren.named(shortRun)), nil); err != nil {
+			return err
+		}
 		return s.withNode(ctx, func(node *peer.Node) error { return s.runSoak(ctx, node) })
 	},
 }
