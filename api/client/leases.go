@@ -17,6 +17,8 @@ type job struct {
 	cancel context.CancelCauseFunc
 	// renewed is on our own clock, which may disagree with the database's.
 	renewed time.Time
+	// ride, if set, may take its ack.
+	ride *ride
 }
 
 // leases keeps a worker's deliveries leased until they are settled.

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 )
 
@@ -30,15 +32,22 @@ type poller struct {
 	*worker
 	// taken has an entry for each job that is running, waiting or asked for.
 	taken chan struct{}
+	// finished are the tags for the next get to ack.
+	finished []string
+	acking   sync.WaitGroup
 }
 
 func (p *poller) feed(ctx context.Context) error {
 	err := p.persist(ctx, func() (bool, error) { return false, p.poll(ctx) })
+	p.ackApart()
 	p.release(p.takeWaiting()...)
 	return err
 }
 
-func (p *poller) close(unstarted []string) { p.release(unstarted...) }
+func (p *poller) close(unstarted []string) {
+	p.acking.Wait()
+	p.release(unstarted...)
+}
 
 func (p *poller) poll(ctx context.Context) error {
 	select {
@@ -52,9 +61,7 @@ func (p *poller) poll(ctx context.Context) error {
 	}
 	start := time.Now()
 	deliveries, err := p.get(ctx, wanted)
-	for _, delivery := range deliveries {
-		p.waiting <- p.leases.hold(p.handling, delivery)
-	}
+	p.dispatch(deliveries)
 	for range wanted - len(deliveries) {
 		<-p.taken
 	}
@@ -65,6 +72,35 @@ func (p *poller) poll(ctx context.Context) error {
 	return err
 }
 
+// dispatch hands deliveries to the handlers. If some must wait their turn, the next get is in no hurry,
+// so it waits a moment for their acks.
+func (p *poller) dispatch(deliveries []*Delivery) {
+	var next *ride
+	if len(deliveries) > p.Concurrency {
+		next = newRide(len(deliveries))
+	}
+	for _, delivery := range deliveries {
+		j := p.leases.hold(p.handling, delivery)
+		j.ride = next
+		p.waiting <- j
+	}
+	if next != nil {
+		p.finished = next.leave()
+		p.leases.drop(nil, p.finished...)
+	}
+}
+
+// ackApart sends the acks that no get is known to have applied. One may have, so a lost lease is no news.
+func (p *poller) ackApart() {
+	tags := p.finished
+	p.finished = nil
+	p.acking.Go(func() {
+		if err := p.client.Ack(p.lasting, p.queue, tags...); err != nil && !errors.Is(err, ErrLeaseLost) {
+			p.warn(ackFailed, err)
+		}
+	})
+}
+
 func (p *poller) get(ctx context.Context, wanted int) ([]*Delivery, error) {
 	lingering, hangUp := context.WithCancel(p.lasting)
 	defer hangUp()
@@ -73,6 +109,13 @@ func (p *poller) get(ctx context.Context, wanted int) ([]*Delivery, error) {
 		sleep(lingering, time.Until(oldEnough))
 		hangUp()
 	})()
-	answer, err := try[getResult](lingering, p.client.getRequest(p.queue, GetOptions{MaxMessages: wanted, Wait: pollWait, Lease: p.Lease}))
+	options := GetOptions{MaxMessages: wanted, Wait: pollWait, Lease: p.Lease}
+	answer, err := try[getResult](lingering, p.client.getRequest(p.queue, options, p.finished...))
+	if err != nil {
+		p.ackApart()
+	} else if len(answer.Lost) > 0 {
+		p.warn(ackFailed, ErrLeaseLost)
+	}
+	p.finished = nil
 	return answer.Deliveries, err
 }

@@ -36,11 +36,13 @@ func (c *Client) Get(ctx context.Context, queue string, options GetOptions) ([]*
 
 type getResult struct {
 	Deliveries []*Delivery `json:"deliveries"`
+	Lost       []string    `json:"lost"`
 }
 
-func (c *Client) getRequest(queue string, options GetOptions) request {
+func (c *Client) getRequest(queue string, options GetOptions, ack ...string) request {
 	return request{name: queue, wait: options.Wait, send: func(ctx context.Context) (*http.Response, error) {
 		return c.api.GetMessages(ctx, c.vhost, queue, nil, api.GetRequest{
+			Ack:         ack,
 			MaxMessages: optional(options.MaxMessages),
 			WaitMs:      optional(milliseconds(options.Wait)),
 			LeaseMs:     optional(milliseconds(options.Lease)),

@@ -14,6 +14,8 @@ import (
 // partingPatience bounds each step of handing work back. A lapsed lease returns it too, at the cost of a delivery.
 const partingPatience = 5 * time.Second
 
+const ackFailed = "warren: cannot ack finished work; it may be delivered again"
+
 // Handler does the work of one message. Returning nil acks it; an error or a panic rejects it, as
 // [Client.Reject] does, except that [ErrNotStarted] releases it. A message may come more than once, so
 // the work should be safe to repeat.
@@ -196,7 +198,9 @@ func (w *worker) handle(ctx context.Context, j *job) {
 	failure := w.call(j)
 	switch {
 	case failure == nil:
-		w.acks <- tag
+		if j.ride == nil || !j.ride.join(tag) {
+			w.acks <- tag
+		}
 		return
 	case errors.Is(failure, ErrNotStarted) && ctx.Err() != nil:
 		w.unstarted <- tag // released now, it would come back on the stream, behind later ones
@@ -230,7 +234,7 @@ func (w *worker) sendAcks() {
 			tags = append(tags, <-w.acks)
 		}
 		if err := w.client.Ack(w.lasting, w.queue, tags...); err != nil {
-			w.warn("warren: cannot ack finished work; it may be delivered again", err)
+			w.warn(ackFailed, err)
 		}
 		w.leases.drop(nil, tags...)
 	}
