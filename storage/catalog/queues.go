@@ -148,13 +148,13 @@ func (s *Store) DeleteQueue(ctx context.Context, vhost, name string, check func(
 }
 
 // RemoveUnusedQueues deletes some of a vhost's queues that have lost their owner or last consumer, or have gone unused
-// for expires_ms, at or after a moment. It returns those that went, and tells whether others are still due.
-func (s *Store) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (removed []int64, more bool, err error) {
+// for expires_ms, at or after a moment. It returns those that went, and some that are still due.
+func (s *Store) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (removed, due []int64, err error) {
 	err = s.db.PipeWith(ctx, pg.Slow, func(p *pg.Pipeline) error {
 		p.SkipFlush() // what a crash undoes falls due again
 		p.Add(`SELECT warren.remove_unused_queues($1, $2)`, vhostID, since).Into(&removed)
-		p.Add(`SELECT warren.unused_queues($1, $2) <> '{}'`, vhostID, since).Into(&more)
+		p.Add(`SELECT warren.unused_queues($1, $2)`, vhostID, since).Into(&due)
 		return nil
 	})
-	return removed, more, err
+	return removed, due, err
 }

@@ -71,9 +71,9 @@ func (e *Engine) sweepDue(ctx context.Context, task *Task, event rules.Event, st
 	return len(places) == partRows, err
 }
 
-// ExpireNow does at once what upkeep would soon do for a queue.
-func (e *Engine) ExpireNow(ctx context.Context, vhost model.VhostRef, queueID int64) error {
-	task := &Task{Vhost: vhost, QueueIDs: []int64{queueID}}
+// ExpireNow does at once what upkeep would soon do for these queues.
+func (e *Engine) ExpireNow(ctx context.Context, vhost model.VhostRef, queueIDs []int64) error {
+	task := &Task{Vhost: vhost, QueueIDs: queueIDs}
 	err := e.db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, `SELECT now()`).Scan(&task.Last)
 	})

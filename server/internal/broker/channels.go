@@ -73,7 +73,7 @@ func (b *Broker) CloseChannel(ctx context.Context, s auth.Scope, token string) e
 		return err
 	}
 	if err = b.end(ctx, s.Ref(channel.VhostID), []int64{channel.ID}); err == nil {
-		b.removeOrphans(ctx, channel.VhostID)
+		b.Topology.RemoveOrphans(ctx, s.Ref(channel.VhostID))
 	}
 	return err
 }

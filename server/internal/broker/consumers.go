@@ -34,7 +34,7 @@ func (b *Broker) Unsubscribe(ctx context.Context, s auth.Scope, tag string, requ
 		return model.Errorf(model.AccessRefused, "The consumer belongs to another user.")
 	}
 	if err = b.endConsumer(ctx, s.Ref(consumer.VhostID), consumer, requeue); err == nil {
-		b.removeOrphans(ctx, consumer.VhostID)
+		b.Topology.RemoveOrphans(ctx, s.Ref(consumer.VhostID))
 	}
 	return err
 }

@@ -56,11 +56,6 @@ func (b *Broker) endConsumer(ctx context.Context, vhost model.VhostRef, consumer
 	return model.Interrupted(b.Engine.Pass(detached(ctx), vhost, consumer.ID, consumer.ChannelID))
 }
 
-// removeOrphans deletes now the queues that upkeep would delete in a moment, so that the caller finds them gone.
-func (b *Broker) removeOrphans(ctx context.Context, vhostID int32) {
-	_, _ = b.Topology.RemoveUnusedQueues(detached(ctx), vhostID, time.Time{}) // or else upkeep does
-}
-
 // EndTimedOut does a part of the work on a vhost's channels and consumers whose time is up, and tells whether there may be more.
 func (b *Broker) EndTimedOut(ctx context.Context, task *engine.Task) (more bool, err error) {
 	ids, err := b.Catalog.TimedOut(ctx, task.Vhost.ID, task.First)

@@ -28,7 +28,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	}
 	queue, err := t.Catalog.Queue(ctx, s.Vhost, name)
 	if err == nil && queue.Settings.DeadLetterExchange != nil && patch.settings(queue.Settings).DeadLetterExchange == nil {
-		err = t.Engine.ExpireNow(ctx, s.Ref(queue.VhostID), queue.ID) // upkeep would come too late for the exchange
+		err = t.Engine.ExpireNow(ctx, s.Ref(queue.VhostID), []int64{queue.ID}) // upkeep would come too late for the exchange
 	}
 	if err != nil {
 		return queue, err

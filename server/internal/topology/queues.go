@@ -137,11 +137,21 @@ func (t *Service) Queues(ctx context.Context, s auth.Scope, page model.Page) (mo
 		func(q model.Queue) string { return q.Name }, func(q model.Queue) bool { return s.Sees(q.Name) })
 }
 
-// RemoveUnusedQueues deletes some of a vhost's queues whose time has come at or after a moment, and tells whether others are due.
-func (t *Service) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (more bool, err error) {
-	removed, more, err := t.Catalog.RemoveUnusedQueues(ctx, vhostID, since)
+// RemoveUnusedQueues deletes some of a vhost's queues whose time has come at or after a moment, and returns some that are still due.
+func (t *Service) RemoveUnusedQueues(ctx context.Context, vhostID int32, since time.Time) (due []int64, err error) {
+	removed, due, err := t.Catalog.RemoveUnusedQueues(ctx, vhostID, since)
 	t.Wake(removed)
-	return more, err
+	return due, err
+}
+
+// RemoveOrphans deletes now the queues that upkeep would delete in a moment, so that the caller finds them gone.
+// What fails is left to upkeep.
+func (t *Service) RemoveOrphans(ctx context.Context, vhost model.VhostRef) {
+	ctx = context.WithoutCancel(ctx)
+	due, _ := t.RemoveUnusedQueues(ctx, vhost.ID, time.Time{})
+	if len(due) > 0 && t.Engine.ExpireNow(ctx, vhost, due) == nil { // a queue stays until its expired messages have left
+		_, _ = t.RemoveUnusedQueues(ctx, vhost.ID, time.Time{})
+	}
 }
 
 // DeleteQueue deletes a queue with its messages and bindings, and ends its consumers.

@@ -25,10 +25,11 @@ func Chores(b *broker.Broker) Work {
 		engine.Tombstones:      b.Engine.Reap,
 		engine.OldDedupKeys:    b.Engine.ForgetDedupKeys,
 		engine.UnusedQueues: func(ctx context.Context, task *engine.Task) (more bool, err error) {
-			if more, err = b.Topology.RemoveUnusedQueues(ctx, task.Vhost.ID, task.First); more {
+			due, err := b.Topology.RemoveUnusedQueues(ctx, task.Vhost.ID, task.First)
+			if len(due) > 0 {
 				time.Sleep(unusedPause)
 			}
-			return more, err
+			return len(due) > 0, err
 		},
 	}
 	return func(ctx context.Context, task *engine.Task) (bool, error) {
