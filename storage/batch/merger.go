@@ -3,6 +3,7 @@
 package batch
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/warrenmq/warren/storage/model"
@@ -15,30 +16,34 @@ type Merger[Key comparable, In, Out any] struct {
 	// Size measures an input, and nil counts each as 1. A flush takes inputs until they reach Limit.
 	Size  func(In) int
 	Limit int
-	// Parallel is how many flushes of a key may run at once; 0 means 1. Another starts only for a full load.
+	// Parallel is how many flushes of a key may run at once; 0 means 1. Another starts for a full load, or
+	// for an input that is not Light while all under way are.
 	Parallel int
+	Light    func(In) bool
 
 	mu    sync.Mutex
 	lanes map[Key]*lane[In, Out]
 }
 
 type lane[In, Out any] struct {
-	waiting  []*call[In, Out]
-	size     int
-	flushers int
+	waiting []*call[In, Out]
+	size    int
+	// flushes counts those under way, and heavy the ones among them that are not light.
+	flushes, heavy int
 }
 
 type call[In, Out any] struct {
-	in   In
-	size int
-	out  Out
-	err  error
-	done sync.WaitGroup
+	in    In
+	size  int
+	heavy bool
+	out   Out
+	err   error
+	done  sync.WaitGroup
 }
 
 // Do returns when a flush has taken the input and ended.
 func (m *Merger[Key, In, Out]) Do(key Key, in In) (Out, error) {
-	c := &call[In, Out]{in: in, size: 1}
+	c := &call[In, Out]{in: in, size: 1, heavy: m.Light == nil || !m.Light(in)}
 	if m.Size != nil {
 		c.size = m.Size(in)
 	}
@@ -54,30 +59,28 @@ func (m *Merger[Key, In, Out]) Do(key Key, in In) (Out, error) {
 		m.lanes[key] = l
 	}
 	l.waiting, l.size = append(l.waiting, c), l.size+c.size
-	if l.flushers == 0 || l.flushers < m.Parallel && l.size >= m.Limit {
-		l.flushers++
-		go m.drain(key, l)
-	}
+	calls := m.take(l)
 	m.mu.Unlock()
 
+	if calls != nil {
+		go func() {
+			for calls != nil {
+				calls = m.run(key, l, calls)
+			}
+		}()
+	}
 	c.done.Wait()
 	return c.out, c.err
 }
 
-func (m *Merger[Key, In, Out]) drain(key Key, l *lane[In, Out]) {
-	for calls := m.next(key, l); calls != nil; calls = m.next(key, l) {
-		m.flush(key, calls)
-	}
+func hasHeavy[In, Out any](calls []*call[In, Out]) bool {
+	return slices.ContainsFunc(calls, func(c *call[In, Out]) bool { return c.heavy })
 }
 
-// next takes the calls of the next flush, or retires the flusher if there are none.
-func (m *Merger[Key, In, Out]) next(key Key, l *lane[In, Out]) []*call[In, Out] {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if len(l.waiting) == 0 {
-		if l.flushers--; l.flushers == 0 {
-			delete(m.lanes, key)
-		}
+// take returns the calls of a flush that is to start now, or nil if none is.
+func (m *Merger[Key, In, Out]) take(l *lane[In, Out]) []*call[In, Out] {
+	another := l.flushes < m.Parallel && (l.size >= m.Limit || l.heavy == 0 && hasHeavy(l.waiting))
+	if len(l.waiting) == 0 || l.flushes > 0 && !another {
 		return nil
 	}
 	count, size := 0, 0
@@ -88,7 +91,24 @@ func (m *Merger[Key, In, Out]) next(key Key, l *lane[In, Out]) []*call[In, Out] 
 	calls := l.waiting[:count]
 	// A copy, so that the rest do not keep these and their payloads alive.
 	l.waiting, l.size = append([]*call[In, Out](nil), l.waiting[count:]...), l.size-size
+	if l.flushes++; hasHeavy(calls) {
+		l.heavy++
+	}
 	return calls
+}
+
+// run flushes calls, and returns those of the flush that is to follow.
+func (m *Merger[Key, In, Out]) run(key Key, l *lane[In, Out], calls []*call[In, Out]) (next []*call[In, Out]) {
+	m.flush(key, calls)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l.flushes--; hasHeavy(calls) {
+		l.heavy--
+	}
+	if next = m.take(l); l.flushes == 0 {
+		delete(m.lanes, key)
+	}
+	return next
 }
 
 func (m *Merger[Key, In, Out]) flush(key Key, calls []*call[In, Out]) {

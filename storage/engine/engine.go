@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 	rowBytes  = 512
 	// partRows is how many messages one part of a long task takes, so that no lock is held for long.
 	partRows = 1000
+	// Claims and acks need no lock on their queue, and would hold up its publishers if they took it. But only its
+	// holder raises the floors, so one such job in raiseEvery does.
+	raiseEvery = 8
 )
 
 // Waiters are a node's gets and streams. The engine asks for their demand as a step begins, and not sooner, so that
@@ -64,6 +68,7 @@ func New(db *pg.DB) *Engine {
 	_, _, connections := db.PoolUse()
 	e := &Engine{db: db, patient: pg.NewGates(int(connections) / 4)}
 	e.steps.Flush, e.steps.Size, e.steps.Limit, e.steps.Parallel = e.step, func(j *job) int { return j.size }, StepBytes, 2
+	e.steps.Light = func(j *job) bool { return j.needs.Lockless && !j.raises } // so that a publish does not wait for an ack's commit
 	return e
 }
 
@@ -75,9 +80,9 @@ func (e *Engine) Serve(waiters Waiters) { e.waiters = waiters }
 type lane struct {
 	vhost          model.VhostRef
 	flushes, bulky bool
-	// waits says that the step waits for the locks that its jobs need. Any other only tries them, and leaves out
-	// the jobs whose locks are busy. apart names the subject of jobs that have already waited in vain.
-	waits bool
+	// Jobs leave their own lane only when a step has waited in vain for a lock. In the lane that tries, a step waits for
+	// no queue, and leaves out the jobs whose queues are busy. Those then wait apart, in a lane named after the queue.
+	tries bool
 	apart string
 }
 
@@ -86,6 +91,8 @@ type job struct {
 	command rules.Command
 	needs   rules.Needs
 	size    int
+	// raises says that it takes the locks of the queues that it visits, if they are free.
+	raises bool
 }
 
 type result struct {
@@ -95,7 +102,7 @@ type result struct {
 }
 
 func newJob(command rules.Command) *job {
-	j := &job{command: command, needs: command.Needs()}
+	j := &job{command: command, needs: command.Needs(), raises: rand.N(raiseEvery) == 0}
 	j.size = rowBytes * (1 + len(j.needs.Places) + len(j.needs.Acks))
 	for _, entry := range j.needs.Entries {
 		j.size += EntrySize(entry)
@@ -112,8 +119,7 @@ func EntrySize(entry *rules.Entry) int {
 func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.Outcome, err error) {
 	for command != nil {
 		j := newJob(command)
-		bulky := j.size > StepBytes
-		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: bulky, waits: bulky}, j)
+		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes}, j)
 		if err != nil && outcome.Done > 0 {
 			err = model.Interrupted(err)
 		}
@@ -131,44 +137,37 @@ type Look struct {
 	QueueID int64
 	// Want is about how many messages they want.
 	Want int
-	// Brief and BusyHolder are from the last answer that they got.
-	Brief      bool
+	// Apart asks for a step that does not wait for the disk, beside those that publish and ack.
+	Apart bool
+	// BusyHolder is from the last answer that they got.
 	BusyHolder int64
 }
 
 // Look runs a step that borrows the queue's waiters, unless another step has them.
 func (e *Engine) Look(vhost model.VhostRef, look Look) error {
-	j := &job{needs: rules.Needs{Queues: []int64{look.QueueID}, Lockless: true, Channel: look.BusyHolder}, size: rowBytes * (1 + look.Want)}
-	_, err := e.submit(lane{vhost: vhost, flushes: !look.Brief, waits: look.BusyHolder != 0}, j)
+	j := &job{size: rowBytes * (1 + look.Want), raises: rand.N(raiseEvery) == 0}
+	j.needs = rules.Needs{Visits: []int64{look.QueueID}, Lockless: true, Channel: look.BusyHolder}
+	_, err := e.submit(lane{vhost: vhost, flushes: !look.Apart}, j)
 	return pg.AsUnapplied(err)
 }
 
 var errBusy = errors.New("another transaction holds a lock that is needed")
 
-// submit takes a job through the lanes until a step has decided it. A job whose lock is busy waits with the others
-// whose locks are. If that wait runs out, each goes home to see what is still busy, and then waits for that alone.
-func (e *Engine) submit(home lane, j *job) (rules.Outcome, error) {
-	var giveUpAt time.Time
-	for l, stalled := home, false; ; {
-		began := time.Now()
+// submit takes a job through the lanes until a step has decided it, so that a busy queue holds up only its own jobs.
+func (e *Engine) submit(l lane, j *job) (rules.Outcome, error) {
+	for giveUpAt := time.Now().Add(pg.LockWait); ; {
 		r, err := e.steps.Do(l, j)
-		timedOut := errors.Is(err, errBusy) || pg.SQLState(err) == pgerrcode.LockNotAvailable
-		switch {
-		case timedOut && l.waits:
-			l, stalled = home, true
-		case timedOut: // on a row, and nothing tells whose it was
-			l.waits, l.apart = true, j.subject()
+		switch timedOut := errors.Is(err, errBusy) || pg.SQLState(err) == pgerrcode.LockNotAvailable; {
+		case timedOut && l.tries: // on a message's row, and nothing tells whose it was
+			l.tries, l.apart = false, j.subject()
+		case timedOut:
+			l.tries, l.apart = true, ""
 		case err != nil:
 			return rules.Outcome{}, err
 		case r.busy == 0:
 			return r.Outcome, nil
-		case stalled:
-			l.waits, l.apart = true, strconv.FormatInt(r.busy, 10)
-		default:
-			l.waits = true
-		}
-		if giveUpAt.IsZero() {
-			giveUpAt = began.Add(pg.LockWait)
+		case l.tries:
+			l.tries, l.apart = false, strconv.FormatInt(r.busy, 10)
 		}
 		if time.Now().After(giveUpAt) {
 			return rules.Outcome{}, pg.Unavailable(errBusy)
@@ -181,10 +180,12 @@ func (j *job) subject() string {
 	switch {
 	case len(j.needs.Queues) > 0:
 		return strconv.FormatInt(j.needs.Queues[0], 10)
+	case len(j.needs.Visits) > 0:
+		return strconv.FormatInt(j.needs.Visits[0], 10)
 	case len(j.needs.Names) > 0:
 		return j.needs.Names[0]
 	}
-	return ""
+	return "."
 }
 
 // lockWait is short, since the whole step waits, and holds its other locks meanwhile.
@@ -192,8 +193,10 @@ func (l lane) lockWait() time.Duration {
 	switch {
 	case l.bulky:
 		return pg.LockWait / 2 // its bodies would have to be sent again
-	case l.waits:
+	case l.apart != "":
 		return 250 * time.Millisecond
 	}
 	return 100 * time.Millisecond
 }
+
+func (l lane) waitsLong() bool { return l.bulky || l.apart != "" }

@@ -29,8 +29,8 @@ type reading struct {
 	headRows int
 }
 
-func newReading(epoch int64, vhostID int32, room Room) *reading {
-	r := &reading{epoch: epoch, vhostID: vhostID, room: room, locked: map[int64]bool{}, storedKeys: map[rules.Digest]bool{}}
+func newReading(epoch int64, vhostID int32) *reading {
+	r := &reading{epoch: epoch, vhostID: vhostID, locked: map[int64]bool{}, storedKeys: map[rules.Digest]bool{}}
 	r.clearState()
 	return r
 }
@@ -38,7 +38,7 @@ func newReading(epoch int64, vhostID int32, room Room) *reading {
 func (r *reading) clearState() {
 	r.state = &rules.State{
 		Queues: map[int64]*rules.Queue{}, Holders: map[int64]*rules.Holder{}, Rows: map[model.Place]*rules.Row{},
-		Lapsed: map[model.Lease]int64{}, Keys: map[rules.Digest]*rules.Key{}, RoomBytes: r.room.Bytes, Random: unpredictable{},
+		Lapsed: map[model.Lease]int64{}, Keys: map[rules.Digest]*rules.Key{}, Random: unpredictable{},
 	}
 }
 
@@ -52,8 +52,16 @@ func (unpredictable) Float64() float64 { return rand.Float64() }
 const subjects = `$1::bigint[] || ARRAY(
 	SELECT q.id FROM unnest($3::text[]) AS wanted, LATERAL (SELECT id FROM warren.queues WHERE vhost_id = $2 AND name = wanted LIMIT 1) q)`
 
-func (r *reading) tryLocks(p *pg.Pipeline, ids []int64, names []string) {
-	p.Add(`SELECT subject_id FROM warren.locks WHERE subject_id = ANY (`+subjects+`) FOR NO KEY UPDATE SKIP LOCKED`, ids, r.vhostID, names).
+// lock takes the locks of subjects, in order. With skipBusy it waits for none.
+func (r *reading) lock(p *pg.Pipeline, ids []int64, names []string, skipBusy bool) {
+	if len(ids)+len(names) == 0 {
+		return
+	}
+	sql := `SELECT subject_id FROM warren.locks WHERE subject_id = ANY (` + subjects + `) ORDER BY subject_id FOR NO KEY UPDATE`
+	if skipBusy {
+		sql += ` SKIP LOCKED`
+	}
+	p.Add(sql, ids, r.vhostID, names).
 		Each(func(rows pgx.Rows) error {
 			r.locked[decodeInt(rows.RawValues()[0])] = true
 			return nil
@@ -61,6 +69,9 @@ func (r *reading) tryLocks(p *pg.Pipeline, ids []int64, names []string) {
 }
 
 func (r *reading) readQueues(p *pg.Pipeline, ids []int64, names []string) {
+	if len(ids)+len(names) == 0 {
+		return
+	}
 	p.Add(`
 		SELECT q.id, q.name, q.doubted_up_to, coalesce(q.sole_consumer_id, 0), t.ready, t.delayed, t.bytes, t.position,
 		       durable, exclusive, auto_delete, single_active_consumer, max_priority, lease_ms, expires_ms, message_ttl_ms,

@@ -20,9 +20,9 @@ type step struct {
 	*Engine
 	lane lane
 	jobs []*job
-	// needs are those of all the jobs, and mustLock the subjects among them that cannot do without their locks.
-	needs    rules.Needs
-	mustLock []int64
+	// needs are those of all the jobs. mustLock are the subjects whose locks they cannot do without, and mayLock others.
+	needs             rules.Needs
+	mustLock, mayLock []int64
 
 	borrowed bool
 	claims   []*rules.Claim
@@ -36,7 +36,7 @@ type step struct {
 
 func (e *Engine) step(l lane, jobs []*job) ([]result, error) {
 	ctx := pg.ForTenant(context.Background(), l.vhost.Name)
-	if l.waits && !l.bulky {
+	if l.apart != "" {
 		waiting, stop := context.WithTimeout(ctx, l.lockWait())
 		leave, err := e.patient.Enter(waiting)
 		if stop(); err != nil {
@@ -45,7 +45,7 @@ func (e *Engine) step(l lane, jobs []*job) ([]result, error) {
 		defer leave()
 	}
 	s, size := newStep(e, l, jobs)
-	if !l.waits {
+	if !l.waitsLong() {
 		if s.borrow(); s.claims == nil && !slices.ContainsFunc(jobs, func(j *job) bool { return j.command != nil }) {
 			return make([]result, len(jobs)), nil // other steps have served the waiters
 		}
@@ -73,15 +73,18 @@ func newStep(e *Engine, l lane, jobs []*job) (s *step, size int) {
 	for _, j := range jobs {
 		all.Names, all.Queues = append(all.Names, j.needs.Names...), append(all.Queues, j.needs.Queues...)
 		all.Acks, all.Keys = append(all.Acks, j.needs.Acks...), append(all.Keys, j.needs.Keys...)
-		all.Entries, size = append(all.Entries, j.needs.Entries...), size+j.size
+		all.Entries, all.Visits, size = append(all.Entries, j.needs.Entries...), append(all.Visits, j.needs.Visits...), size+j.size
 		if !j.needs.Lockless {
 			s.mustLock = append(s.mustLock, j.needs.Queues...)
+		}
+		if j.raises {
+			s.mayLock = append(s.mayLock, j.needs.Visits...)
 		}
 		if j.needs.Channel != 0 {
 			s.mustLock = append(s.mustLock, j.needs.Channel)
 		}
 	}
-	all.Names, all.Queues = distinct(all.Names), distinct(all.Queues)
+	all.Names, all.Queues, all.Visits = distinct(all.Names), distinct(all.Queues), distinct(all.Visits)
 	return s, size
 }
 
@@ -92,7 +95,7 @@ func distinct[T int64 | string](list []T) []T {
 
 func (s *step) borrow() {
 	if !s.borrowed {
-		s.claims, s.room = s.waiters.Lend(s.lane.vhost.Name, Loan{Filled: s.needs.Names, Visited: s.needs.Queues, Flushes: s.lane.flushes})
+		s.claims, s.room = s.waiters.Lend(s.lane.vhost.Name, Loan{Filled: s.needs.Names, Visited: s.needs.Visits, Flushes: s.lane.flushes})
 		s.borrowed = true
 	}
 }
@@ -103,14 +106,15 @@ func (s *step) attempt(p *pg.Pipeline) error {
 	// Large bodies go first, so that no lock is held while they travel.
 	bodies := storeApart(p, s.needs.Entries)
 	defer bodies.forget()
-	if s.lane.waits {
-		p.Add(`SELECT warren.lock(`+subjects+`)`, s.mustLock, s.lane.vhost.ID, s.needs.Names)
+	r := newReading(s.db.Epoch(), s.lane.vhost.ID)
+	if r.lock(p, s.mustLock, s.needs.Names, s.lane.tries); s.lane.waitsLong() {
+		r.readTime(p) // for its slot, by which the watch knows a session that has locks
 		if err := p.Send(); err != nil {
 			return err
 		}
 		s.borrow() // only now, so that no waiter waits for a lock
 	}
-	r, err := s.read(p)
+	err := s.read(p, r)
 	if err != nil {
 		return err
 	}
@@ -142,8 +146,8 @@ func (s *step) attempt(p *pg.Pipeline) error {
 }
 
 // read locks what it can, and reads what the jobs and claims need. It notes the jobs whose locks are busy.
-func (s *step) read(p *pg.Pipeline) (*reading, error) {
-	r := newReading(s.db.Epoch(), s.lane.vhost.ID, s.room)
+func (s *step) read(p *pg.Pipeline, r *reading) error {
+	r.room, r.state.RoomBytes = s.room, s.room.Bytes
 	var holders []int64
 	for _, j := range s.jobs {
 		if j.needs.Channel != 0 {
@@ -166,7 +170,7 @@ func (s *step) read(p *pg.Pipeline) (*reading, error) {
 			early = append(early, claim)
 		}
 	}
-	r.tryLocks(p, slices.Concat(queues, holders), s.needs.Names)
+	r.lock(p, slices.Concat(s.mayLock, holders), nil, true)
 	r.readKeys(p, s.needs.Keys)
 	r.removeAcked(p, s.needs.Acks)
 	r.readQueues(p, queues, s.needs.Names)
@@ -174,7 +178,7 @@ func (s *step) read(p *pg.Pipeline) (*reading, error) {
 	r.readHeads(p, early, false)
 	r.readTime(p)
 	if err := p.Send(); err != nil {
-		return nil, err
+		return err
 	}
 
 	// The rest is locked only for jobs that can go ahead, since whoever has their queue may have their rows too.
@@ -187,7 +191,7 @@ func (s *step) read(p *pg.Pipeline) (*reading, error) {
 	r.readRows(p, places)
 	r.readLapsed(p, s.needs.Acks, places)
 	r.readHeads(p, late, true)
-	return r, p.Send()
+	return p.Send()
 }
 
 // busy returns a subject whose lock the job must have and the step has not got, or 0.

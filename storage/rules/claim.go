@@ -55,6 +55,8 @@ type Answer struct {
 	SoleConsumer int64
 	// Drained says that the queue has no more to give. Cramped says that it has, but there was no room.
 	Drained, Cramped bool
+	// Left is about how many messages are still ready.
+	Left int64
 	// HandedOver says that it got a message which was never ready.
 	HandedOver bool
 	// Brief says that a taker's lease is brief, so that only a step which does not wait for the disk can serve the claim.
@@ -118,8 +120,10 @@ func (s *Step) Deal(c *Claim) {
 	if q == nil {
 		return
 	}
-	if s.use(q, 0); c.Lingers {
-		s.use(q, waitingGrace)
+	if q.Settings.ExpiresMs != nil {
+		if q.tally.use(s.Now); c.Lingers {
+			q.tally.use(s.Now.Add(waitingGrace))
+		}
 	}
 	d := dealing{Step: s, Claim: c, queue: q, heads: c.Heads}
 	c.Answer.SoleConsumer = q.SoleConsumer
@@ -129,7 +133,7 @@ func (s *Step) Deal(c *Claim) {
 	} else if len(c.Heads) > 0 {
 		s.changes.Wake = append(s.changes.Wake, q.ID) // others may have found them locked
 	}
-	c.Answer.Drained = c.Exhausted && len(d.heads) == 0 && len(q.entrants) == 0
+	c.Answer.Drained, c.Answer.Left = c.Exhausted && len(d.heads) == 0 && len(q.entrants) == 0, q.totals().Ready
 	for i, taker := range c.Takers {
 		switch holder := s.Holders[taker.Holder]; {
 		case taker.Holder == 0:

@@ -20,6 +20,8 @@ type Needs struct {
 	Names    []string
 	Queues   []int64
 	Lockless bool
+	// Visits are queues that need not be read, but whose waiters the step may serve as well.
+	Visits []int64
 	// Channel, unless it is 0, must be locked too.
 	Channel int64
 	// Places are messages to lock and read, and Acks are leases to remove.

@@ -6,16 +6,12 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// Ack removes leased messages for good.
+// Ack removes leased messages of one queue for good.
 type Ack []model.Lease
 
 // Needs implements Command.
 func (a Ack) Needs() Needs {
-	needs := Needs{Acks: a, Lockless: true, Flushes: true}
-	for _, lease := range a {
-		needs.addQueue(lease.QueueID())
-	}
-	return needs
+	return Needs{Acks: a, Visits: []int64{a[0].QueueID()}, Lockless: true, Flushes: true}
 }
 
 func (a Ack) apply(s *Step) (outcome Outcome) {
@@ -50,7 +46,7 @@ func (s *Step) freeSlot(lease model.Lease) {
 		s.changes.Freed = append(s.changes.Freed, lease)
 	}
 	if holder != 0 {
-		s.tally(holder).Unacked--
+		s.countHeld(holder, -1)
 	}
 }
 
@@ -94,7 +90,7 @@ func (s *Step) giveBack(leased *Row, r model.Return) {
 	if r.Cause == model.Lapse && leased.KeepsSlot {
 		// A consumer that hangs would otherwise be sent one message after another.
 		s.changes.Lapsed[r.Lease] = leased.Holder
-		s.tally(leased.Holder).Unacked++
+		s.countHeld(leased.Holder, 1)
 	}
 	if q == nil {
 		return

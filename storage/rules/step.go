@@ -14,6 +14,8 @@ type Step struct {
 	byName  map[string]*queue
 	// gone are the rows that the step has taken from their places.
 	gone map[model.Place]bool
+	// holders are the channels and consumers whose leases it has counted.
+	holders map[int64]bool
 }
 
 // queue is a queue as the step has changed it.
@@ -36,7 +38,7 @@ func (q *queue) nextPosition() int64 {
 // NewStep begins a step, which takes over the state.
 func NewStep(state *State) *Step {
 	s := &Step{
-		State: state, changes: Changes{Tallies: map[int64]*Tally{}, Lapsed: map[model.Lease]int64{}},
+		State: state, changes: Changes{Tallies: map[int64]*Tally{}, Lapsed: map[model.Lease]int64{}}, holders: map[int64]bool{},
 		queues: make(map[int64]*queue, len(state.Queues)), byName: make(map[string]*queue, len(state.Queues)), gone: map[model.Place]bool{},
 	}
 	for id, found := range state.Queues {
@@ -54,7 +56,7 @@ func (s *Step) Changes() Changes {
 	for id, tally := range s.changes.Tallies {
 		if q := s.queues[id]; q != nil {
 			s.conclude(q)
-		} else if tally.Unacked < 0 {
+		} else if s.holders[id] && tally.Unacked < 0 {
 			s.changes.Wake = append(s.changes.Wake, id)
 		}
 		if tally.Totals == (model.Totals{}) && tally.Floors == nil && tally.LastPosition == 0 && tally.UsedAt.IsZero() {
@@ -82,7 +84,7 @@ func (s *Step) conclude(q *queue) {
 	}
 }
 
-// tally is that of a channel, a consumer or a deleted queue.
+// tally is that of any queue, channel or consumer, whether or not it was read.
 func (s *Step) tally(id int64) *Tally {
 	if s.changes.Tallies[id] == nil {
 		s.changes.Tallies[id] = &Tally{}
@@ -128,17 +130,21 @@ func (s *Step) count(row *Row, change int64) {
 		tally.Dead += change
 	case model.Unacked:
 		tally.Unacked += change
-		s.use(s.queues[row.QueueID], 0)
-		if row.Holder != 0 {
-			s.tally(row.Holder).Unacked += change
+		if tally.use(s.Now); row.Holder != 0 {
+			s.countHeld(row.Holder, change)
 		}
 	}
 }
 
-// use notes that a queue is in use now, and for some time to come.
-func (s *Step) use(q *queue, ahead time.Duration) {
-	if q != nil && q.Settings.ExpiresMs != nil && s.Now.Add(ahead).After(q.tally.UsedAt) {
-		q.tally.UsedAt = s.Now.Add(ahead)
+// countHeld counts the filled slots of a channel's or consumer's prefetch.
+func (s *Step) countHeld(holder, change int64) {
+	s.tally(holder).Unacked += change
+	s.holders[holder] = true
+}
+
+func (t *Tally) use(until time.Time) {
+	if until.After(t.UsedAt) {
+		t.UsedAt = until
 	}
 }
 

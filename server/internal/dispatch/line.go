@@ -26,7 +26,7 @@ type line struct {
 	woken, empty, drained bool
 	// These are from the last answer. Until there is one, the leases are taken to be brief.
 	soleConsumer, busyHolder int64
-	brief, cramped           bool
+	brief, deep, cramped     bool
 	// hungryAt is when the line last told other nodes that it gets nothing, or zero if it has been fed since.
 	hungryAt time.Time
 	// turnOver is closed to end the wait, while the line gives way to another node.
@@ -45,6 +45,10 @@ func (l *line) all() iter.Seq[*waiter] {
 		}
 	}
 }
+
+// apart tells whether the line is kept out of steps that wait for the disk. A brief lease could run out meanwhile.
+// A deep queue has nothing to hand over, and its claims are quicker on a core of their own.
+func (l *line) apart() bool { return l.brief || l.deep }
 
 func (l *line) deserted() bool { return !l.serving && l.loan == nil && l.waiters.Len() == 0 }
 
@@ -70,7 +74,7 @@ func (d *Dispatcher) serve(l *line) {
 			d.mu.Lock()
 		}
 		d.giveWay(l)
-		look := engine.Look{QueueID: l.queueID, Want: l.want(), Brief: l.brief, BusyHolder: l.busyHolder}
+		look := engine.Look{QueueID: l.queueID, Want: l.want(), Apart: l.apart(), BusyHolder: l.busyHolder}
 		l.cramped, l.busyHolder = false, 0
 
 		d.mu.Unlock()

@@ -12,6 +12,8 @@ import (
 const (
 	// leastRoom keeps small messages moving while the node's memory is taken.
 	leastRoom = 256 << 10
+	// deepQueue is how many ready messages make a backlog.
+	deepQueue = 500
 	// mostHolders bounds the locks and counts that one claim needs.
 	mostHolders = 64
 	// crampedPatience is how long a get waits for memory, even if it asked to wait for less.
@@ -31,7 +33,7 @@ func (d *Dispatcher) Lend(vhost string, request engine.Loan) (claims []*rules.Cl
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free := func(l *line) bool {
-		return l != nil && l.loan == nil && l.waiters.Len() > 0 && !(l.brief && request.Flushes)
+		return l != nil && l.loan == nil && l.waiters.Len() > 0 && !(l.apart() && request.Flushes)
 	}
 	for _, id := range request.Visited {
 		if l := d.lines[id]; free(l) && l.stirred && !(l.woken && d.owesTurn(l)) {
@@ -134,7 +136,7 @@ func (d *Dispatcher) learn(l *line, lent *loan, claim *rules.Claim) {
 	if len(claim.Takers) > 0 {
 		l.brief = answer.Brief
 	}
-	l.empty = answer.Drained && !l.woken
+	l.empty, l.deep = answer.Drained && !l.woken, answer.Left >= deepQueue
 	l.drained = answer.Drained && claim.Lingers && !l.stirred && l.soleConsumer == 0
 	d.noteClaimTime(time.Since(lent.began))
 	d.noteFairness(l, lent.woken, answer)

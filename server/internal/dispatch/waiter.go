@@ -159,11 +159,10 @@ func (d *Dispatcher) Get(ctx context.Context, demand Demand, deadline time.Time,
 	}
 	w, wait := d.join(demand, false), time.Until(deadline)
 	w.leaving = wait <= 0 || d.draining
-	l := w.line
-	if l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
+	if l := w.line; l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
 		w.looked = true // there is nothing to find, and a wake-up will come when there is
 	} else {
-		l.stirred, l.drained = true, false
+		d.stir(l)
 	}
 	if settle != nil {
 		d.mu.Unlock()
@@ -173,9 +172,6 @@ func (d *Dispatcher) Get(ctx context.Context, demand Demand, deadline time.Time,
 			d.dismiss(w, err)
 			w.err = err // even if it has been served
 		}
-	}
-	if l.stirred {
-		d.stir(l)
 	}
 	var timeUp <-chan time.Time
 	if !w.leaving && w.place != nil {
