@@ -68,7 +68,7 @@ func New(db *pg.DB) *Engine {
 	_, _, connections := db.PoolUse()
 	e := &Engine{db: db, patient: pg.NewGates(int(connections) / 4)}
 	e.steps.Flush, e.steps.Size, e.steps.Limit, e.steps.Parallel = e.step, func(j *job) int { return j.size }, StepBytes, 2
-	e.steps.Light = func(j *job) bool { return j.needs.Lockless && !j.raises } // so that a publish does not wait for an ack's commit
+	e.steps.Light = func(j *job) bool { return j.needs.Lockless && !j.raises && j.size <= 16*rowBytes } // so that a publish does not wait for an ack's commit
 	return e
 }
 
