@@ -26,6 +26,8 @@ const (
 	// Claims and acks need no lock on their queue, and would hold up its publishers if they took it. But only its
 	// holder raises the floors, so one such job in raiseEvery does.
 	raiseEvery = 8
+	// many is the number of messages from which a job's rows cost more than its step's round trips.
+	many = 50
 )
 
 // Waiters are a node's gets and streams. The engine asks for their demand as a step begins, and not sooner, so that
@@ -68,7 +70,8 @@ func New(db *pg.DB) *Engine {
 	_, _, connections := db.PoolUse()
 	e := &Engine{db: db, patient: pg.NewGates(int(connections) / 4)}
 	e.steps.Flush, e.steps.Size, e.steps.Limit, e.steps.Parallel = e.step, func(j *job) int { return j.size }, StepBytes, 2
-	e.steps.Light = func(j *job) bool { return j.needs.Lockless && !j.raises && j.size <= 16*rowBytes } // so that a publish does not wait for an ack's commit
+	// So that a publish does not wait for the commit of a few acks.
+	e.steps.Light = func(j *job) bool { return j.needs.Lockless && !j.raises && j.size < many*rowBytes }
 	return e
 }
 
@@ -80,6 +83,8 @@ func (e *Engine) Serve(waiters Waiters) { e.waiters = waiters }
 type lane struct {
 	vhost          model.VhostRef
 	flushes, bulky bool
+	// beside is for many acks, which are worth a commit of their own on another core. Its steps serve no waiters.
+	beside bool
 	// Jobs leave their own lane only when a step has waited in vain for a lock. In the lane that tries, a step waits for
 	// no queue, and leaves out the jobs whose queues are busy. Those then wait apart, in a lane named after the queue.
 	tries bool
@@ -93,11 +98,13 @@ type job struct {
 	size    int
 	// raises says that it takes the locks of the queues that it visits, if they are free.
 	raises bool
+	// gaveWay says that it has let consumers go first.
+	gaveWay bool
 }
 
 type result struct {
 	rules.Outcome
-	// busy is the subject whose lock kept the job out of its step, or 0.
+	// busy is the subject that kept the job out of its step, or 0.
 	busy int64
 }
 
@@ -119,7 +126,7 @@ func EntrySize(entry *rules.Entry) int {
 func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.Outcome, err error) {
 	for command != nil {
 		j := newJob(command)
-		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes}, j)
+		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes, beside: len(j.needs.Acks) >= many}, j)
 		if err != nil && outcome.Done > 0 {
 			err = model.Interrupted(err)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -81,26 +80,24 @@ func (r record) message(m *model.Message) record {
 	return r.int8(pgtype.Int8OID, m.HeadersID, m.HeadersID != 0).int4(m.Allowance)
 }
 
-// messageArray is a warren.message[] being encoded.
-type messageArray struct {
-	encoded record
-	count   uint32
-}
-
-func (a *messageArray) add(m *model.Message) {
-	if a.count++; a.count == 1 {
-		// One dimension, no NULLs, an element type that PostgreSQL does not check, the length, and 1 as the first index.
-		for _, word := range []uint32{1, 0, 0, 0, 1} {
-			a.encoded = order.AppendUint32(a.encoded, word)
-		}
+// encodeMessages gives a warren.message[].
+func encodeMessages(messages []*model.Message) []byte {
+	const framing = 256
+	size := framing
+	for _, m := range messages {
+		size += framing + len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + min(len(m.Headers), inlineBytes) + min(len(m.Body), inlineBytes)
 	}
-	order.PutUint32(a.encoded[12:], a.count)
-	if cap(a.encoded)-len(a.encoded) < inlineBytes {
-		a.encoded = slices.Grow(a.encoded, len(a.encoded)+inlineBytes) // append grows a large slice by only a quarter
+	encoded := make(record, 0, size)
+	// One dimension, no NULLs, an element type that PostgreSQL does not check, the length, and 1 as the first index.
+	for _, word := range []uint32{1, 0, 0, uint32(len(messages)), 1} {
+		encoded = order.AppendUint32(encoded, word)
 	}
-	start := len(a.encoded) + 4
-	a.encoded = append(a.encoded, 0, 0, 0, 0).message(m)
-	order.PutUint32(a.encoded[start-4:], uint32(len(a.encoded)-start))
+	for _, m := range messages {
+		start := len(encoded) + 4
+		encoded = append(encoded, 0, 0, 0, 0).message(m)
+		order.PutUint32(encoded[start-4:], uint32(len(encoded)-start))
+	}
+	return encoded
 }
 
 var errBadRecord = errors.New("the database sent a warren.message of another shape")

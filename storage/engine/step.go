@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -77,7 +78,7 @@ func newStep(e *Engine, l lane, jobs []*job) (s *step, size int) {
 		if !j.needs.Lockless {
 			s.mustLock = append(s.mustLock, j.needs.Queues...)
 		}
-		if j.raises {
+		if j.raises && !l.beside {
 			s.mayLock = append(s.mayLock, j.needs.Visits...)
 		}
 		if j.needs.Channel != 0 {
@@ -94,7 +95,7 @@ func distinct[T int64 | string](list []T) []T {
 }
 
 func (s *step) borrow() {
-	if !s.borrowed {
+	if !s.borrowed && !s.lane.beside {
 		s.claims, s.room = s.waiters.Lend(s.lane.vhost.Name, Loan{Filled: s.needs.Names, Visited: s.needs.Visits, Flushes: s.lane.flushes})
 		s.borrowed = true
 	}
@@ -184,7 +185,7 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 	// The rest is locked only for jobs that can go ahead, since whoever has their queue may have their rows too.
 	var places []model.Place
 	for i, j := range s.jobs {
-		if s.results[i].busy = r.busy(j); s.results[i].busy == 0 {
+		if s.results[i].busy = cmp.Or(r.busy(j), s.giveWay(r, j)); s.results[i].busy == 0 {
 			places = append(places, j.needs.Places...)
 		}
 	}
@@ -192,6 +193,21 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 	r.readLapsed(p, s.needs.Acks, places)
 	r.readHeads(p, late, true)
 	return p.Send()
+}
+
+// giveWay puts a large publish off by one step, if consumers are catching up with a short backlog in one of its queues,
+// and returns that queue. A backlog would otherwise stand for good, and each message would be written twice.
+func (s *step) giveWay(r *reading, j *job) int64 {
+	if j.gaveWay || len(j.needs.Entries) < many || s.lane.waitsLong() {
+		return 0
+	}
+	for _, claim := range s.claims {
+		if q := r.state.Queues[claim.QueueID]; q != nil && q.Totals.Ready > 0 && slices.Contains(j.needs.Names, q.Name) {
+			j.gaveWay = true
+			return q.ID
+		}
+	}
+	return 0
 }
 
 // busy returns a subject whose lock the job must have and the step has not got, or 0.

@@ -59,7 +59,7 @@ var selectCopies = ` FROM (
 func insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	var (
 		rows          []*rules.Row
-		messages      messageArray
+		messages      []*model.Message
 		firsts, lasts []int32
 	)
 	for i := range added {
@@ -68,8 +68,7 @@ func insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 			continue
 		}
 		if len(rows) == 0 || rows[len(rows)-1].Message != row.Message {
-			messages.add(row.Message)
-			firsts, lasts = append(firsts, int32(len(rows)+1)), append(lasts, 0)
+			messages, firsts, lasts = append(messages, row.Message), append(firsts, int32(len(rows)+1)), append(lasts, 0)
 		}
 		rows = append(rows, row)
 		lasts[len(lasts)-1] = int32(len(rows))
@@ -81,7 +80,7 @@ func insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	if t.state == model.DeadLetter {
 		sql += `, LATERAL (SELECT * FROM warren.queues WHERE id = c.queue_id LIMIT 1) q (id, vhost_id)`
 	}
-	p.Add(sql, []byte(messages.encoded), firsts, lasts,
+	p.Add(sql, encodeMessages(messages), firsts, lasts,
 		of(rows, queueID), of(rows, position), of(rows, func(r *rules.Row) int32 { return r.Lane }), of(rows, secret),
 		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, func(r *rules.Row) int64 { return micros(r.ExpiresAt) }))
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -81,7 +82,11 @@ func unroutable(m *model.Message) *model.Error {
 
 // store puts a copy of each admitted entry into each of its queues.
 func (s *Step) store(a admission) []model.Receipt {
-	messages := make([]model.Message, len(a.entries))
+	messages, copies := make([]model.Message, len(a.entries)), 0
+	for _, targets := range a.targets {
+		copies += len(targets)
+	}
+	s.changes.Added = slices.Grow(s.changes.Added, copies)
 	for i, targets := range a.targets {
 		if len(targets) == 0 {
 			continue
