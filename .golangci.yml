@@ -54,15 +54,22 @@ linters:
             - {pkg: github.com/jackc/pgx, desc: only storage talks to PostgreSQL}
             - {pkg: database/sql, desc: only storage talks to PostgreSQL}
         pure:
-          files: ["${base-path}/server/internal/routing/**", "${base-path}/storage/batch/**", "!$test"]
+          files: ["${base-path}/server/internal/routing/**", "${base-path}/storage/batch/**", "${base-path}/storage/rules/**", "!$test"]
           list-mode: lax
           allow: [github.com/warrenmq/warren/storage/model]
           deny:
-            - {pkg: github.com/warrenmq/warren, desc: routing and batch import only model}
-            - {pkg: net, desc: routing and batch do no I/O}
-            - {pkg: os, desc: routing and batch do no I/O}
+            - {pkg: github.com/warrenmq/warren, desc: "routing, batch and rules import only model"}
+            - {pkg: net, desc: "routing, batch and rules do no I/O"}
+            - {pkg: os, desc: "routing, batch and rules do no I/O"}
+            - {pkg: github.com/jackc/pgx, desc: "routing, batch and rules do no I/O"}
+        httpapi:
+          files: ["${base-path}/server/internal/httpapi/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/warrenmq/warren/storage/model]
+          deny:
+            - {pkg: github.com/warrenmq/warren/storage, desc: httpapi does not go round the packages that check rights}
         broker:
-          files: ["${base-path}/server/internal/broker/**", "${base-path}/server/internal/dispatch/**", "!$test"]
+          files: ["${base-path}/server/internal/broker/**", "${base-path}/server/internal/topology/**", "${base-path}/server/internal/dispatch/**", "!$test"]
           deny:
             - {pkg: net/http, desc: HTTP belongs to httpapi}
             - {pkg: github.com/warrenmq/warren/api, desc: HTTP belongs to httpapi}

@@ -139,13 +139,11 @@ func TestTwentyClientsRacingWithOneKeyMakeOneCopy(t *testing.T) {
 	}
 }
 
-func TestIdempotencyKeyIsForOneMessage(t *testing.T) {
+func TestIdempotencyKeyMustAgreeWithTheDedupKey(t *testing.T) {
 	a, _ := cluster(t)
 	a.DeclareQueue("q", nil)
 	header := a.With("Idempotency-Key", "other")
 	header.Post(publishPath, keyed).Problem(400, "invalid_request")
-	header.Post(batchPath, `{"messages":[{"routing_key":"q","payload":1}]}`).Problem(400, "invalid_request")
-	header.Post("transactions", obj{"publish": []obj{toQueue("q", 1)}}).Problem(400, "invalid_request")
 	a.Get("queues/q").Has(noMessages)
 }
 

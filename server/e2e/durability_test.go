@@ -58,7 +58,7 @@ func TestWhatSurvivesPostgreSQL(t *testing.T) {
 			c.Get("bindings").Has(`{"items":[{"source":"kept","destination":"kept"}]}`)
 			c.Publish("kept", `{"payload":3,"dedup_key":"k"}`).Has(`{"duplicate":true}`)
 			c.Publish("kept", `{"payload":5}`).Has(`{"queue_count":1}`)
-			wantReady(t, c, "kept", "3 4 5")
+			wantReady(t, c, "kept", map[string]string{"crash": "3r 4r 5", "restart": "3 4 5"}[name])
 			c.Ack("kept", held)
 			c.Send("idle", 6)
 			wantStreamed(t, stream, "6")

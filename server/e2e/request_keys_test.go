@@ -129,7 +129,7 @@ func TestARequestKeyRefusesOtherMessages(t *testing.T) {
 func TestARefusedRequestDoesNotUseUpItsKey(t *testing.T) {
 	forEachKeyedRequest(t, func(t *testing.T, r keyedRequest, a, b apitest.Client) {
 		a.Patch("queues/q", `{"max_length":1}`).Want(200)
-		r.send(a, 1, 2).Problem(429, "queue_full")
+		r.send(a, 1, 2).Problem(413, "too_large")
 		a.Delete("queues/q").Want(204)
 		r.send(b, 3).Problem(422, "unroutable")
 		a.DeclareQueue("q", nil)

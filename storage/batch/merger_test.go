@@ -66,3 +66,22 @@ func TestAFlushWithAnUnknownOutcomeIsNotRepeated(t *testing.T) {
 		t.Errorf("the flushes are %v, and the errors %v", flushes, errs)
 	}
 }
+
+func TestAHeavyCallWaitsOnlyForAnotherHeavyOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, begun := make(chan struct{}), make(chan []int, 4)
+		merger := Merger[string, int, int]{Limit: 9, Parallel: 3, Light: func(in int) bool { return in < 0 }, Flush: func(_ string, in []int) ([]int, error) {
+			begun <- in
+			<-gate
+			return in, nil
+		}}
+		for _, input := range []int{-1, -2, 3, 4} {
+			go func() { _, _ = merger.Do("key", input) }()
+			synctest.Wait()
+		}
+		if len(begun) != 2 || !slices.Equal(<-begun, []int{-1}) || !slices.Equal(<-begun, []int{-2, 3}) {
+			t.Error("want the flushes [-1] and [-2 3] under way, and 4 waiting")
+		}
+		close(gate)
+	})
+}

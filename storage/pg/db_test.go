@@ -16,7 +16,7 @@ func TestNodesThatStartTogetherAgreeOnTheEpochAtAnyDefaultIsolation(t *testing.T
 			gate := storagetest.Connect(t, database)
 			_, err := gate.Exec(t.Context(), `ALTER DATABASE `+gate.Config().Database+` SET default_transaction_isolation = '`+isolation+`'`)
 			check(t, err)
-			_, err = gate.Exec(t.Context(), `BEGIN; SELECT warren.lock(6, '{0}')`)
+			_, err = gate.Exec(t.Context(), `BEGIN; SELECT pg_advisory_xact_lock(warren.lock_class(6), 0)`)
 			check(t, err)
 
 			var (

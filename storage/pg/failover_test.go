@@ -19,13 +19,13 @@ func TestAReplacedAddressIsDialledAgainWhenNoOtherServes(t *testing.T) {
 	check(t, err)
 	_, err = schema.Migrate(t.Context(), database)
 	check(t, err)
-	store := rigOn(t, database).Store
+	store := open(t, database)
 	store.primary.replaced = address.Host
 	store.pool.Reset()
 
 	ping := func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) }
-	if err := store.query(t.Context(), ping); !errors.Is(err, errReplaced) {
+	if err := store.Query(t.Context(), ping); !errors.Is(err, errReplaced) {
 		t.Fatalf("got %v, want the address passed over", err)
 	}
-	check(t, store.query(t.Context(), ping))
+	check(t, store.Query(t.Context(), ping))
 }
