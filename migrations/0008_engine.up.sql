@@ -179,7 +179,7 @@ ALTER TABLE warren.queues ADD doubted_up_to bigint NOT NULL DEFAULT 0;
 ALTER TABLE warren.dedup_keys ADD receipts text, ALTER receipts SET STORAGE EXTERNAL;
 
 -- A node finds new rows by their transactions, so one that stays open does not make it look at old rows again.
-ALTER TABLE warren.outbox ADD xid xid8 NOT NULL DEFAULT '0';
+ALTER TABLE warren.outbox ADD xid xid8 NOT NULL DEFAULT '1';
 ALTER TABLE warren.outbox ALTER xid SET DEFAULT pg_current_xact_id();
 DROP INDEX warren.outbox_id_idx;
 CREATE INDEX ON warren.outbox (xid) WHERE retry_at IS NULL;

@@ -20,7 +20,7 @@ func (n *Node) startBackground() {
 	n.background.Go(func() { upkeep.New(n.engine.NewSurveyor(), upkeep.Chores(b), n.reporter(ctx, "upkeep")).Run(ctx) })
 
 	n.repeat(ctx, "releasing unsent messages", func(context.Context) (time.Duration, error) {
-		return 100 * time.Millisecond, n.engine.ReleaseDoubtful()
+		return 250 * time.Millisecond, n.engine.ReleaseDoubtful()
 	})
 	n.repeat(ctx, "forgetting deleted vhosts", func(ctx context.Context) (time.Duration, error) {
 		return 5 * time.Second, b.Topology.Routes.Prune(ctx)

@@ -23,16 +23,17 @@ func (s *Store) TimedOut(ctx context.Context, vhostID int32, since time.Time) (i
 
 const withConsumers = `$1::bigint[] || ARRAY(SELECT id FROM warren.consumers WHERE channel_id = ANY ($1))`
 
-// WithConsumers returns the holders, and the consumers of those that are channels.
-func (s *Store) WithConsumers(ctx context.Context, ids []int64) (all []int64, err error) {
+// WithConsumers returns a channel and its consumers.
+func (s *Store) WithConsumers(ctx context.Context, channelID int64) (all []int64, err error) {
 	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
-		p.Add(`SELECT `+withConsumers, ids).Into(&all)
+		p.Add(`SELECT `+withConsumers, []int64{channelID}).Into(&all)
 		return nil
 	})
 	return all, err
 }
 
-// EndHolders sees to it that the holders, and the consumers of those that are channels, get no further lease. It returns them all.
+// EndHolders sees to it that the holders, and the consumers of those that are channels, get no further lease.
+// It returns those that exist: one that has been removed may have left with its leases.
 func (s *Store) EndHolders(ctx context.Context, ids []int64) (all []int64, err error) {
 	err = s.db.Pipe(ctx, func(p *pg.Pipeline) error {
 		p.SkipFlush()                        // their removal flushes this too
@@ -40,7 +41,8 @@ func (s *Store) EndHolders(ctx context.Context, ids []int64) (all []int64, err e
 		p.Add(`SELECT warren.lock(`+withConsumers+`)`, ids)
 		p.Add(`UPDATE warren.channels SET expires_at = now() WHERE id = ANY ($1) AND (expires_at > now()) IS TRUE`, ids)
 		p.Add(`UPDATE warren.consumers SET expires_at = now() WHERE id = ANY (`+withConsumers+`) AND (expires_at > now()) IS TRUE`, ids)
-		p.Add(`SELECT `+withConsumers, ids).Into(&all)
+		p.Add(`SELECT ARRAY(SELECT id FROM warren.channels WHERE id = ANY ($1) UNION SELECT id FROM warren.consumers WHERE id = ANY (`+withConsumers+`))`, ids).
+			Into(&all)
 		return nil
 	})
 	return all, err

@@ -162,7 +162,7 @@ var errBusy = errors.New("another transaction holds a lock that is needed")
 
 // submit takes a job through the lanes until a step has decided it, so that a busy queue holds up only its own jobs.
 func (e *Engine) submit(l lane, j *job) (rules.Outcome, error) {
-	for giveUpAt := time.Now().Add(pg.LockWait); ; {
+	for giveUpAt := (time.Time{}); ; {
 		r, err := e.steps.Do(l, j)
 		switch timedOut := errors.Is(err, errBusy) || pg.SQLState(err) == pgerrcode.LockNotAvailable; {
 		case timedOut && l.tries: // on a message's row, and nothing tells whose it was
@@ -176,7 +176,9 @@ func (e *Engine) submit(l lane, j *job) (rules.Outcome, error) {
 		case l.tries:
 			l.tries, l.apart = false, strconv.FormatInt(r.busy, 10)
 		}
-		if time.Now().After(giveUpAt) {
+		if giveUpAt.IsZero() { // the time in line for a first step does not count
+			giveUpAt = time.Now().Add(pg.LockWait - l.lockWait())
+		} else if time.Now().After(giveUpAt) {
 			return rules.Outcome{}, pg.Unavailable(errBusy)
 		}
 	}

@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,17 +28,40 @@ func (e *Engine) findLeases(ctx context.Context, sql string, args ...any) (lease
 	return leases, err
 }
 
-const selectHeld = `SELECT lease FROM warren.leased WHERE holder_id = ANY ($1)`
+const (
+	selectHeld = `SELECT lease FROM warren.leased WHERE holder_id = ANY ($1)`
+	// selectFilling has the lapsed leases too, whose slots are freed by returning them.
+	selectFilling = selectHeld + ` UNION ALL SELECT lease FROM warren.lapsed WHERE holder_id = ANY ($1) LIMIT $2`
+	// mostRecovered bounds the leases that Recover keeps in memory.
+	mostRecovered = 1_000_000
+)
 
-// Abandon requeues a part of what these channels and consumers hold, and frees the slots of their lapsed leases.
-// It counts the messages, and tells whether there may be more.
-func (e *Engine) Abandon(ctx context.Context, vhost model.VhostRef, holders []int64) (requeued int, more bool, err error) {
-	leases, err := e.findLeases(ctx, selectHeld+` UNION ALL SELECT lease FROM warren.lapsed WHERE holder_id = ANY ($1) LIMIT $2`, holders, partRows)
-	if err != nil || leases == nil {
-		return 0, false, err
+func returning(cause model.Cause, leases []model.Lease) rules.Return {
+	return model.Return{Cause: cause}.For(leases)
+}
+
+// Abandon requeues a part of what these channels and consumers hold, and tells whether there may be more.
+func (e *Engine) Abandon(ctx context.Context, vhost model.VhostRef, holders []int64) (more bool, err error) {
+	leases, err := e.findLeases(ctx, selectFilling, holders, partRows)
+	if err == nil && leases != nil {
+		_, err = e.Do(vhost, returning(model.Abandon, leases))
 	}
-	outcome, err := e.Do(vhost, rules.Return(model.Return{Cause: model.Abandon}.For(leases)))
-	return outcome.Done, len(leases) == partRows, err
+	return len(leases) == partRows, err
+}
+
+// Recover requeues what they hold now. It lists that first, since they may be given the same messages again meanwhile.
+func (e *Engine) Recover(ctx context.Context, vhost model.VhostRef, holders []int64) (requeued int64, err error) {
+	all, err := e.findLeases(ctx, selectFilling, holders, mostRecovered)
+	slices.SortFunc(all, func(a, b model.Lease) int { return bytes.Compare(a[:], b[:]) })
+	for ; err == nil && len(all) > 0; all = all[min(len(all), partRows):] {
+		var outcome rules.Outcome
+		outcome, err = e.Do(vhost, returning(model.Abandon, all[:min(len(all), partRows)]))
+		requeued += int64(outcome.Done)
+	}
+	if requeued > 0 {
+		err = model.Interrupted(err)
+	}
+	return requeued, err
 }
 
 // Pass gives a consumer's leases to its channel, or to nobody for 0. Its prefetch bounds their number.
@@ -49,38 +73,52 @@ func (e *Engine) Pass(ctx context.Context, vhost model.VhostRef, consumerID, cha
 	return err
 }
 
-// doubts are leases that nobody was sent, and that may be stored all the same.
+// doubtTime outlasts a commit that is still under way when its answer is given up for lost.
+const doubtTime = 10 * time.Second
+
+// doubt has leases that nobody was sent, and that may be stored all the same.
+type doubt struct {
+	vhost  model.VhostRef
+	leases []model.Lease
+	since  time.Time
+}
+
 type doubts struct {
-	mu     sync.Mutex
-	leases map[model.VhostRef][]model.Lease
+	mu   sync.Mutex
+	open []doubt
+}
+
+func (d *doubts) add(more doubt) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(more.leases) > 0 {
+		d.open = append(d.open, more)
+	}
 }
 
 // ReleaseLater notes such leases, which would otherwise be waited out and spend a delivery.
 func (e *Engine) ReleaseLater(vhost model.VhostRef, leases []model.Lease) {
-	e.doubts.mu.Lock()
-	defer e.doubts.mu.Unlock()
-	if e.doubts.leases == nil {
-		e.doubts.leases = map[model.VhostRef][]model.Lease{}
-	}
-	e.doubts.leases[vhost] = append(e.doubts.leases[vhost], leases...)
+	e.doubts.add(doubt{vhost, leases, time.Now()})
 }
 
-// ReleaseDoubtful releases the leases that were noted. What it fails to release is left for the next call.
-// A step that is still committing has its queue's lock as a rule, so the release comes after it.
-func (e *Engine) ReleaseDoubtful() (failures error) {
+// ReleaseDoubtful releases the leases that were noted. Those that it fails to release, or does not find yet, are left for the next call.
+func (e *Engine) ReleaseDoubtful() (err error) {
 	e.doubts.mu.Lock()
-	open := e.doubts.leases
-	e.doubts.leases = nil
+	open := e.doubts.open
+	e.doubts.open = nil
 	e.doubts.mu.Unlock()
-	for vhost, all := range open {
-		for leases := range slices.Chunk(all, partRows) {
-			if _, err := e.Do(vhost, rules.Return(model.Return{Cause: model.Release}.For(leases))); err != nil {
-				e.ReleaseLater(vhost, leases)
-				failures = errors.Join(failures, err)
+	for _, d := range open {
+		if err == nil {
+			var outcome rules.Outcome
+			if outcome, err = e.Do(d.vhost, returning(model.Release, d.leases)); err == nil {
+				if d.leases = outcome.Lost; time.Since(d.since) > doubtTime {
+					continue
+				}
 			}
 		}
+		e.doubts.add(d)
 	}
-	return failures
+	return err
 }
 
 // Poll returns those of the queues whose waiters should look again, in case a wake-up was lost.

@@ -57,7 +57,9 @@ func (r *reading) lock(p *pg.Pipeline, ids []int64, names []string, skipBusy boo
 	if len(ids)+len(names) == 0 {
 		return
 	}
-	sql := `SELECT subject_id FROM warren.locks WHERE subject_id = ANY (` + subjects + `) ORDER BY subject_id FOR NO KEY UPDATE`
+	// The slot comes first, as in warren.lock.
+	sql := `SELECT subject_id FROM warren.locks WHERE (SELECT warren.own_slot()) > 0 AND subject_id = ANY (` + subjects + `)
+		ORDER BY subject_id FOR NO KEY UPDATE`
 	if skipBusy {
 		sql += ` SKIP LOCKED`
 	}

@@ -109,7 +109,6 @@ func (s *step) attempt(p *pg.Pipeline) error {
 	defer bodies.forget()
 	r := newReading(s.db.Epoch(), s.lane.vhost.ID)
 	if r.lock(p, s.mustLock, s.needs.Names, s.lane.tries); s.lane.waitsLong() {
-		r.readTime(p) // for its slot, by which the watch knows a session that has locks
 		if err := p.Send(); err != nil {
 			return err
 		}

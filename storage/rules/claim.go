@@ -194,7 +194,7 @@ func (d *dealing) next() *Row {
 		case row.Message == nil:
 			d.Answer.Cramped = true
 			return nil
-		case d.hasExpired(row) && !(row.ExpiresAt.Equal(row.Until) && row.Until.After(d.Now.Add(-d.Waited))):
+		case d.hasExpired(row) && !d.awaited(row):
 			d.die(d.remove(row), *row, model.Expired)
 		default:
 			d.heads, d.changes.Leased = d.heads[1:], append(d.changes.Leased, row)
@@ -211,6 +211,11 @@ func (d *dealing) next() *Row {
 	}
 	d.queue.entrants, d.Answer.HandedOver = d.queue.entrants[1:], true
 	return row
+}
+
+// awaited tells whether a message has a TTL of 0, and became ready while the takers waited.
+func (d *dealing) awaited(row *Row) bool {
+	return row.ExpiresAt.Equal(row.Until) && row.Until.After(d.Now.Add(-d.Waited))
 }
 
 // lease turns a ready row into an unacked one.

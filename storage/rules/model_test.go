@@ -247,7 +247,7 @@ func TestTheRulesBehaveLikeAPlainQueue(t *testing.T) {
 			x.random = random
 			for range 300 {
 				x.act()
-				want(t, "the queue", x.shown(1), x.plain.shown())
+				want(t, "the queue", x.shown(), x.plain.shown())
 				totals := x.queues[1].Totals
 				totals.Ready, totals.Unacked, totals.Delayed, totals.Dead, totals.Bytes = 0, 0, 0, 0, 0
 				want(t, "the totals", totals, x.plain.totals)

@@ -50,7 +50,7 @@ func TestWhatBecomesOfAReturnedMessage(t *testing.T) {
 			w.rows[row.Place] = row
 			w.pass(30_000)
 			w.giveBack(c.returned, delivery)
-			want(t, "the queue", w.shown(1), c.want)
+			want(t, "the queue", w.shown(), c.want)
 			want(t, "it waits for the disk", w.last.Flush, c.returned.Cause != model.Lapse)
 			for _, row := range w.rows {
 				if deaths := row.Message.DeathList(); (deaths != nil || c.reason != "") && (len(deaths) != 1 || deaths[0].Reason != c.reason) {
@@ -89,7 +89,7 @@ func TestWhatAQueueWithALimitDoes(t *testing.T) {
 			w := newWorld(t, c.settings)
 			w.do(publishing(entry("a")))
 			want(t, "the code", model.CodeOf(w.do(publishing(c.entries...)).Err), c.code)
-			want(t, "the queue", w.shown(1), c.want)
+			want(t, "the queue", w.shown(), c.want)
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestARefusedCommandLeavesNoTraceOnItsNeighbours(t *testing.T) {
 		t.Errorf("the refusals are %v and %v", outcomes[0].Err, outcomes[1].Err)
 	}
 	want(t, "the receipts", fmt.Sprint(outcomes[2].Receipts, outcomes[3].Receipts), "[{first 1 false  0}] [{first 1 true  0} {d 1 false  0}]")
-	want(t, "the queue", w.shown(1), "ready first d")
+	want(t, "the queue", w.shown(), "ready first d")
 }
 
 func TestARequestsKeyIsAnsweredBeforeAnyRefusal(t *testing.T) {
@@ -151,7 +151,7 @@ func TestWhatIsHandedStraightToWaiters(t *testing.T) {
 			}
 			w.step(claim, publishing(c.entries...))
 			want(t, "the deliveries", idsOf(claim.Answer.Shares[0].Deliveries), c.got)
-			want(t, "the queue", w.shown(1), c.left)
+			want(t, "the queue", w.shown(), c.left)
 			want(t, "drained", claim.Answer.Drained, !strings.Contains(c.left, "ready"))
 			want(t, "it wakes the queue", len(w.last.Wake) > 0, !claim.Answer.Drained)
 		})
@@ -251,11 +251,11 @@ func TestADeadLetterReturnsToItsQueueOnlyAfterARejectOrARedrive(t *testing.T) {
 	w.pass(1000)
 	w.upkeep()
 	w.routeDeadLetters([]string{"q"})
-	want(t, "the queue", w.shown(1), "dead a")
+	want(t, "the queue", w.shown(), "dead a")
 
 	parked := w.in(1, model.Dead)[0]
 	w.do(Move{Redrive("q", model.Peeked{Message: *parked.Message, Place: parked.Place})})
-	want(t, "the queue", w.shown(1), "ready a")
+	want(t, "the queue", w.shown(), "ready a")
 	want(t, "a cycle", closesCycle(w.in(1, model.Ready)[0].Message.DeathList(), "q"), false)
 }
 

@@ -200,9 +200,9 @@ func (w *world) get(want int) []model.Delivery {
 	return claim.Answer.Shares[0].Deliveries
 }
 
-func (w *world) giveBack(template model.Return, deliveries ...model.Delivery) Outcome {
+func (w *world) giveBack(template model.Return, deliveries ...model.Delivery) {
 	w.t.Helper()
-	return w.do(Return(template.For(model.LeasesOf(deliveries))))
+	w.do(Return(template.For(model.LeasesOf(deliveries))))
 }
 
 // upkeep offers every message to each chore, which must pass over those whose time has not come.
@@ -217,11 +217,11 @@ func (w *world) upkeep() {
 	}
 }
 
-// shown describes a queue, such as "ready a b; dead c".
-func (w *world) shown(queueID int64) string {
+// shown describes the first queue, such as "ready a b; dead c".
+func (w *world) shown() string {
 	var parts []string
 	for _, state := range []model.State{model.Ready, model.Unacked, model.Delayed, model.Dead, model.DeadLetter} {
-		if rows := w.in(queueID, state); rows != nil {
+		if rows := w.in(1, state); rows != nil {
 			part := string(state)
 			for _, row := range rows {
 				part += " " + row.Message.ID

@@ -45,23 +45,13 @@ func (b *Broker) Channels(ctx context.Context, s auth.Scope, page model.Page) (m
 		func(c model.Channel) string { return c.Token }, func(c model.Channel) bool { return s.Owns(c.User) })
 }
 
-// Recover requeues the unacked deliveries of the scope's channel and of its consumers. It stops at the number that they
-// had when it began, since the consumers may be given the same messages again.
+// Recover requeues the unacked deliveries of the scope's channel and of its consumers.
 func (b *Broker) Recover(ctx context.Context, s auth.Scope) (requeued int64, err error) {
-	channel, err := b.Catalog.Channel(ctx, s.Vhost, s.Channel.Token)
+	holders, err := b.Catalog.WithConsumers(ctx, s.Channel.ID)
 	if err != nil {
 		return 0, err
 	}
-	holders, err := b.Catalog.WithConsumers(ctx, []int64{channel.ID})
-	for more := true; more && err == nil && requeued < channel.Unacked; {
-		var part int
-		part, more, err = b.Engine.Abandon(detached(ctx), s.Ref(channel.VhostID), holders)
-		requeued += int64(part)
-	}
-	if requeued > 0 {
-		err = model.Interrupted(err)
-	}
-	return requeued, err
+	return b.Engine.Recover(ctx, s.Ref(s.Channel.VhostID), holders)
 }
 
 // CloseChannel closes a channel, if it is open.

@@ -114,8 +114,9 @@ func (t Transaction) fingerprint() []byte {
 // told of a refusal would take it that nothing was published.
 func (b *Broker) once(s auth.Scope, key statedKey, run func() ([]model.Receipt, error)) ([]model.Receipt, error) {
 	receipts, refusal := run()
-	switch code := model.CodeOf(refusal); {
-	case key.Dedup == nil, code == "", code == model.KeyReused, code == model.Unavailable, code == model.OutcomeUnknown, s.NeedEntry() != nil:
+	// A step gives these, and has looked at the key first or has failed.
+	fromStep := []model.Code{"", model.KeyReused, model.QueueFull, model.Unroutable, model.Unavailable, model.OutcomeUnknown}
+	if key.Dedup == nil || slices.Contains(fromStep, model.CodeOf(refusal)) || s.NeedEntry() != nil {
 		return receipts, refusal
 	}
 	t, err := b.Topology.Routes.Fresh(s.Vhost)

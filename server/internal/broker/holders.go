@@ -24,10 +24,10 @@ func (b *Broker) end(ctx context.Context, vhost model.VhostRef, ids []int64) (er
 
 // endPart takes back a part of their leases, and removes them once there are no more.
 func (b *Broker) endPart(ctx context.Context, vhost model.VhostRef, ids []int64) (more bool, err error) {
-	if ids, err = b.Catalog.EndHolders(ctx, ids); err != nil {
+	if ids, err = b.Catalog.EndHolders(ctx, ids); err != nil || len(ids) == 0 {
 		return false, err
 	}
-	if _, more, err = b.Engine.Abandon(ctx, vhost, ids); err == nil && !more {
+	if more, err = b.Engine.Abandon(ctx, vhost, ids); err == nil && !more {
 		err = b.remove(ctx, ids, 0)
 	}
 	return more, model.Interrupted(err)

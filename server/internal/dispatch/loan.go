@@ -33,10 +33,10 @@ func (d *Dispatcher) Lend(vhost string, request engine.Loan) (claims []*rules.Cl
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free := func(l *line) bool {
-		return l != nil && l.loan == nil && l.waiters.Len() > 0 && !(l.apart() && request.Flushes)
+		return l != nil && l.loan == nil && l.waiters.Len() > 0 && (!l.apart() || !request.Flushes)
 	}
 	for _, id := range request.Visited {
-		if l := d.lines[id]; free(l) && l.stirred && !(l.woken && d.owesTurn(l)) {
+		if l := d.lines[id]; free(l) && l.stirred && (!l.woken || !d.owesTurn(l)) {
 			claims = append(claims, d.lend(l))
 		}
 	}
