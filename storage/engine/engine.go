@@ -83,7 +83,7 @@ func (e *Engine) Serve(waiters Waiters) { e.waiters = waiters }
 type lane struct {
 	vhost          model.VhostRef
 	flushes, bulky bool
-	// beside is for many acks, which are worth a commit of their own on another core. Its steps serve no waiters.
+	// beside is for many acks, or a second claim on a backlog, which are worth a commit of their own on another core.
 	beside bool
 	// Jobs leave their own lane only when a step has waited in vain for a lock. In the lane that tries, a step waits for
 	// no queue, and leaves out the jobs whose queues are busy. Those then wait apart, in a lane named after the queue.
@@ -146,6 +146,8 @@ type Look struct {
 	Want int
 	// Apart asks for a step that does not wait for the disk, beside those that publish and ack.
 	Apart bool
+	// Second asks for one that also runs beside the first such step.
+	Second bool
 	// BusyHolder is from the last answer that they got.
 	BusyHolder int64
 }
@@ -154,7 +156,7 @@ type Look struct {
 func (e *Engine) Look(vhost model.VhostRef, look Look) error {
 	j := &job{size: rowBytes * (1 + look.Want), raises: rand.N(raiseEvery) == 0}
 	j.needs = rules.Needs{Visits: []int64{look.QueueID}, Lockless: true, Channel: look.BusyHolder}
-	_, err := e.submit(lane{vhost: vhost, flushes: !look.Apart}, j)
+	_, err := e.submit(lane{vhost: vhost, flushes: !look.Apart, beside: look.Second}, j)
 	return pg.AsUnapplied(err)
 }
 

@@ -95,7 +95,7 @@ func distinct[T int64 | string](list []T) []T {
 }
 
 func (s *step) borrow() {
-	if !s.borrowed && !s.lane.beside {
+	if !s.borrowed && (!s.lane.beside || s.needs.Acks == nil) {
 		s.claims, s.room = s.waiters.Lend(s.lane.vhost.Name, Loan{Filled: s.needs.Names, Visited: s.needs.Visits, Flushes: s.lane.flushes})
 		s.borrowed = true
 	}

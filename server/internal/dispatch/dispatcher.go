@@ -13,6 +13,7 @@ import (
 	"github.com/warrenmq/warren/server/internal/budget"
 	"github.com/warrenmq/warren/storage/engine"
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/rules"
 )
 
 // Why a waiter was turned away.
@@ -40,6 +41,7 @@ type Dispatcher struct {
 	lines   map[int64]*line
 	byName  map[queueName]*line
 	holders map[int64][]*waiter
+	loans   map[*rules.Claim]*loan
 	// rivals holds when another node last went hungry on a queue, until this one has given way.
 	rivals    map[int64]time.Time
 	claimTime time.Duration
@@ -53,6 +55,7 @@ func New(source Engine, bytes *budget.Pool, peers Peers) *Dispatcher {
 	return &Dispatcher{
 		engine: source, bytes: bytes, peers: peers,
 		lines: map[int64]*line{}, byName: map[queueName]*line{}, holders: map[int64][]*waiter{}, rivals: map[int64]time.Time{},
+		loans: map[*rules.Claim]*loan{},
 	}
 }
 

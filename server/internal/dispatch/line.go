@@ -3,6 +3,7 @@ package dispatch
 import (
 	"container/list"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/warrenmq/warren/storage/engine"
@@ -17,10 +18,11 @@ type line struct {
 	vhost   model.VhostRef
 	queueID int64
 	waiters list.List
-	// serving: a goroutine is asking the engine for steps. stirred: one more must begin.
-	serving, stirred bool
-	// loan is set while a step has the waiters.
-	loan *loan
+	// serving says which of two goroutines are asking the engine for steps. stirred: one more step must begin.
+	serving [2]bool
+	stirred bool
+	// loans counts the steps that have some of the waiters.
+	loans int
 	// woken: a message has become ready since the last claim began. empty: the last claim found no more, and none has
 	// come since. drained: it also noted that a get waits, so that another get need not ask.
 	woken, empty, drained bool
@@ -50,31 +52,43 @@ func (l *line) all() iter.Seq[*waiter] {
 // A deep queue has nothing to hand over, and its claims are quicker on a core of their own.
 func (l *line) apart() bool { return l.brief || l.deep }
 
-func (l *line) deserted() bool { return !l.serving && l.loan == nil && l.waiters.Len() == 0 }
+func (l *line) deserted() bool { return l.serving == [2]bool{} && l.loans == 0 && l.waiters.Len() == 0 }
 
 // stir makes sure that a claim for the line begins after this moment.
 func (d *Dispatcher) stir(l *line) {
 	l.stirred, l.drained = true, false
-	if !l.serving && l.needsStep() {
-		l.serving = true
-		go d.serve(l)
+	if server := slices.Index(l.serving[:l.mostLoans()], false); server >= 0 && l.needsStep() {
+		l.serving[server] = true
+		go d.serve(l, server)
 	}
 }
 
 // needsStep is false while a step has the waiters, since their line is stirred again when they are handed back.
-func (l *line) needsStep() bool { return l.stirred && l.loan == nil && l.waiters.Len() > 0 }
+func (l *line) needsStep() bool { return l.stirred && l.mayLend() }
 
-func (d *Dispatcher) serve(l *line) {
+// mostLoans lets one step on a backlog work in the database while the node is busy with another's messages.
+func (l *line) mostLoans() int {
+	if l.deep {
+		return 2
+	}
+	return 1
+}
+
+func (l *line) mayLend() bool {
+	return l.waiters.Len() > 0 && (l.loans == 0 || l.loans < l.mostLoans() && l.want() > 0)
+}
+
+func (d *Dispatcher) serve(l *line, server int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for l.needsStep() {
+	for l.needsStep() && server < l.mostLoans() {
 		if l.cramped {
 			d.mu.Unlock()
 			time.Sleep(crampedPause)
 			d.mu.Lock()
 		}
 		d.giveWay(l)
-		look := engine.Look{QueueID: l.queueID, Want: l.want(), Apart: l.apart(), BusyHolder: l.busyHolder}
+		look := engine.Look{QueueID: l.queueID, Want: l.want(), Apart: l.apart(), Second: server > 0, BusyHolder: l.busyHolder}
 		l.cramped, l.busyHolder = false, 0
 
 		d.mu.Unlock()
@@ -90,13 +104,18 @@ func (d *Dispatcher) serve(l *line) {
 			}
 		}
 	}
-	l.serving = false
+	if l.serving[server] = false; l.stirred {
+		d.stir(l)
+	}
 }
 
 // want is how many messages one claim for the line could take.
 func (l *line) want() (want int) {
 	for w := range l.all() {
-		if want += w.want(); want >= model.MaxBatch {
+		if !w.asked {
+			want += w.want()
+		}
+		if want >= model.MaxBatch {
 			return model.MaxBatch
 		}
 	}
@@ -106,7 +125,7 @@ func (l *line) want() (want int) {
 // needsAnother tells whether a waiter could use another claim, or is a get that has had no answer yet.
 func (l *line) needsAnother(drained bool) bool {
 	for w := range l.all() {
-		if !drained && w.want() > 0 || w.unanswered() {
+		if !w.asked && (!drained && w.want() > 0 || w.unanswered()) {
 			return true
 		}
 	}

@@ -33,7 +33,7 @@ func (d *Dispatcher) Lend(vhost string, request engine.Loan) (claims []*rules.Cl
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free := func(l *line) bool {
-		return l != nil && l.loan == nil && l.waiters.Len() > 0 && (!l.apart() || !request.Flushes)
+		return l != nil && l.mayLend() && (!l.apart() || !request.Flushes)
 	}
 	for _, id := range request.Visited {
 		if l := d.lines[id]; free(l) && l.stirred && (!l.woken || !d.owesTurn(l)) {
@@ -53,10 +53,14 @@ func (d *Dispatcher) Lend(vhost string, request engine.Loan) (claims []*rules.Cl
 // lend asks for the first waiters that can take something. It also asks about any whose holder may have ended.
 func (d *Dispatcher) lend(l *line) *rules.Claim {
 	claim := &rules.Claim{QueueID: l.queueID, SeemsEmpty: l.empty, Yields: d.owesTurn(l)}
-	l.loan, l.stirred, l.woken = &loan{woken: l.woken, began: time.Now()}, false, false
+	lent := &loan{woken: l.woken, began: time.Now()}
+	d.loans[claim], l.loans, l.stirred, l.woken = lent, l.loans+1, false, false
 	var firstRound, holders int
 	someLeftOut := false
 	for w := range l.all() {
+		if w.asked {
+			continue
+		}
 		taker := rules.Taker{Want: w.want(), LeaseMs: w.LeaseMs, Holder: w.Holder, Prefetch: w.Prefetch}
 		if taker.Want > 0 && (firstRound >= model.MaxBatch || holders >= mostHolders || someLeftOut) {
 			taker.Want, someLeftOut = 0, true
@@ -71,11 +75,11 @@ func (d *Dispatcher) lend(l *line) *rules.Claim {
 			holders++
 		}
 		if taker.Want > 0 {
-			claim.Waited = max(claim.Waited, min(l.loan.began.Sub(w.since), time.Second))
+			claim.Waited = max(claim.Waited, min(lent.began.Sub(w.since), time.Second))
 		}
 		claim.Lingers = claim.Lingers || !w.stream && !w.leaving
 		w.asked, w.nudged = true, false
-		claim.Takers, l.loan.asked = append(claim.Takers, taker), append(l.loan.asked, w)
+		claim.Takers, lent.asked = append(claim.Takers, taker), append(lent.asked, w)
 	}
 	if someLeftOut {
 		// Nobody gets a second helping before they have had their first.
@@ -92,8 +96,9 @@ func (d *Dispatcher) HandBack(claims []*rules.Claim, committed bool, wake []int6
 	d.mu.Lock()
 	for _, claim := range claims {
 		l := d.lines[claim.QueueID]
-		lent := l.loan
-		l.loan = nil
+		lent := d.loans[claim]
+		delete(d.loans, claim)
+		l.loans--
 		for i, w := range lent.asked {
 			if w.asked = false; committed {
 				d.hand(w, claim.Answer.Shares[i], claim.Answer)
