@@ -359,3 +359,20 @@ func TestADrainEndsEveryWait(t *testing.T) {
 		r.want(r.get(1), "[]")
 	})
 }
+
+func TestTwoStepsAtOnceServeABacklogAndNoWaiterIsInBoth(t *testing.T) {
+	run(t, func(r *rig) {
+		r.store(2 * deepQueue)
+		r.want(r.get(1), "[1]")
+		var answers []chan string
+		for range 2 {
+			answer := make(chan string, 1)
+			go func() { answer <- describe(r.Get(r.t.Context(), demandOf(1), time.Now(), nil)) }()
+			answers = append(answers, answer)
+			time.Sleep(stepTime / 4)
+		}
+		time.Sleep(stepTime)
+		r.want(answers[0], "[2]")
+		r.want(answers[1], "[3]")
+	})
+}

@@ -24,6 +24,6 @@ var goClient = Scenario{
 		client := system{throughClient, warren.product, func(ctx context.Context, site *peer.Site) (bench.Broker, error) {
 			return site.GoClient(ctx)
 		}}
-		return s.race(ctx, entries(s.timed(bench.Batched()), warren.named(bareHTTP), client), nil)
+		return s.race(ctx, entries(s.timed(bench.Batched()), warren.named(bareHTTP), client), s.addCPU)
 	},
 }
