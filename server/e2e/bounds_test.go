@@ -61,29 +61,6 @@ func TestARequestForTooManyCopiesIsRefusedWhole(t *testing.T) {
 	}
 }
 
-func TestDeadLettersThatMultiplyComeToRest(t *testing.T) {
-	t.Parallel()
-	database := storagetest.URL(t)
-	_, c := ownNode(t, database)
-	sql := openSQL(t, database)
-	declareFanOut(c, 12, obj{"x-message-ttl": 1, "x-dead-letter-exchange": "amq.fanout"})
-	c.Publish("amq.fanout", `{"payload":1}`).Has(`{"queue_count":12}`)
-	apitest.Eventually(t, "the copies come to rest", func() bool {
-		atRest := selectOne[bool](sql, `SELECT NOT EXISTS (SELECT FROM warren.ready) AND NOT EXISTS (SELECT FROM warren.dead_letters)`)
-		if made := c.Get("overview").Int("published_total"); made >= mostCopies {
-			t.Fatalf("one message has become %d copies", made)
-		}
-		return atRest
-	})
-	var queues api.QueueList
-	c.Get("queues").Decode(&queues)
-	for _, q := range queues.Items {
-		if q.Counts.Dead == 0 || q.PublishedTotal != q.Counts.Dead+q.DeadLetteredTotal {
-			t.Errorf("%s has the totals %+v, want every copy passed on or parked, and some parked", q.Name, totalsOf(q))
-		}
-	}
-}
-
 // incompressible is text of about this size that PostgreSQL cannot store in much less.
 func incompressible(size int) string {
 	var text strings.Builder

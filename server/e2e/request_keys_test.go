@@ -196,3 +196,21 @@ func TestARepeatedTransactionIsAnsweredThoughItsTagsAreSettled(t *testing.T) {
 	a.Get("queues/in").Has(counts(1, 1, 0, 0))
 	wantReady(t, a, "out", "1")
 }
+
+func TestARequestThatNoQueueTookDoesNotUseUpItsKey(t *testing.T) {
+	a, _ := cluster(t)
+	keyed, batch := a.With("Idempotency-Key", "k"), `{"messages":[{"payload":1}]}`
+	keyed.Post("exchanges/amq.fanout/publish-batch", batch).Has(`{"results":[{"queue_count":0}]}`)
+	a.DeclareQueue("q", nil)
+	a.Bind("amq.fanout", "q", "")
+	keyed.Post("exchanges/amq.fanout/publish-batch", batch).Has(`{"results":[{"queue_count":1,"duplicate":false}]}`)
+}
+
+func TestARequestKeyTellsOneKindOfRejectFromAnother(t *testing.T) {
+	a, _ := cluster(t)
+	a.DeclareQueue("q", nil)
+	a.Send("q", 1)
+	keyed, reject := a.With("Idempotency-Key", "k"), obj{"queue": "q", "delivery_tags": apitest.Tags(a.Take("q"))}
+	keyed.Post("transactions", obj{"reject": []obj{reject}}).Want(200)
+	keyed.Post("transactions", obj{"reject": []obj{merged(reject, obj{"requeue": false})}}).Problem(422, "idempotency_key_reused")
+}

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,13 +26,7 @@ func (e *Engine) findLeases(ctx context.Context, sql string, args ...any) (lease
 	return leases, err
 }
 
-const (
-	selectHeld = `SELECT lease FROM warren.leased WHERE holder_id = ANY ($1)`
-	// selectFilling has the lapsed leases too, whose slots are freed by returning them.
-	selectFilling = selectHeld + ` UNION ALL SELECT lease FROM warren.lapsed WHERE holder_id = ANY ($1) LIMIT $2`
-	// mostRecovered bounds the leases that Recover keeps in memory.
-	mostRecovered = 1_000_000
-)
+const selectHeld = `SELECT lease FROM warren.leased WHERE holder_id = ANY ($1)`
 
 func returning(cause model.Cause, leases []model.Lease) rules.Return {
 	return model.Return{Cause: cause}.For(leases)
@@ -42,17 +34,23 @@ func returning(cause model.Cause, leases []model.Lease) rules.Return {
 
 // Abandon requeues a part of what these channels and consumers hold, and tells whether there may be more.
 func (e *Engine) Abandon(ctx context.Context, vhost model.VhostRef, holders []int64) (more bool, err error) {
-	leases, err := e.findLeases(ctx, selectFilling, holders, partRows)
-	if err == nil && leases != nil {
-		_, err = e.Do(vhost, returning(model.Abandon, leases))
-	}
-	return len(leases) == partRows, err
+	const most = 10 * partRows
+	_, found, err := e.requeueHeld(ctx, vhost, holders, most)
+	return found == most, err
 }
 
-// Recover requeues what they hold now. It lists that first, since they may be given the same messages again meanwhile.
+// Recover requeues what they hold now, up to a million. It lists that first, since they may be given the same messages again.
 func (e *Engine) Recover(ctx context.Context, vhost model.VhostRef, holders []int64) (requeued int64, err error) {
-	all, err := e.findLeases(ctx, selectFilling, holders, mostRecovered)
-	slices.SortFunc(all, func(a, b model.Lease) int { return bytes.Compare(a[:], b[:]) })
+	requeued, _, err = e.requeueHeld(ctx, vhost, holders, 1000*partRows)
+	return requeued, err
+}
+
+// requeueHeld takes the oldest first, so that a consumer who waits gets them in order. It also frees the slots of lapsed leases.
+func (e *Engine) requeueHeld(ctx context.Context, vhost model.VhostRef, holders []int64, most int) (requeued int64, found int, err error) {
+	all, err := e.findLeases(ctx, `
+		SELECT lease FROM (`+selectHeld+` UNION ALL SELECT lease FROM warren.lapsed WHERE holder_id = ANY ($1) OFFSET 0) held
+		ORDER BY lease LIMIT $2`, holders, most)
+	found = len(all)
 	for ; err == nil && len(all) > 0; all = all[min(len(all), partRows):] {
 		var outcome rules.Outcome
 		outcome, err = e.Do(vhost, returning(model.Abandon, all[:min(len(all), partRows)]))
@@ -61,7 +59,7 @@ func (e *Engine) Recover(ctx context.Context, vhost model.VhostRef, holders []in
 	if requeued > 0 {
 		err = model.Interrupted(err)
 	}
-	return requeued, err
+	return requeued, found, err
 }
 
 // Pass gives a consumer's leases to its channel, or to nobody for 0. Its prefetch bounds their number.

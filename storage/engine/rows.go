@@ -43,7 +43,7 @@ var tables = []table{
 	{model.Dead, "warren.dead", atPosition, `deliveries, NULL::timestamptz, NULL::timestamptz, NULL::bigint, message`,
 		`queue_id, position, deliveries, message`},
 	{model.DeadLetter, "warren.dead_letters", `position = k.position`, `deliveries, NULL::timestamptz, NULL::timestamptz, NULL::bigint, message`,
-		`nextval('warren.row_ids'), now(), queue_id, q.vhost_id, deliveries, q.dead_letter_exchange, q.dead_letter_routing_key, message`},
+		`nextval('warren.row_ids'), now(), queue_id, $12, deliveries, ($13::jsonb -> queue_id::text ->> 0), ($13::jsonb -> queue_id::text ->> 1), message`},
 	{model.Posted, "warren.outbox", `id = k.position`, `0, NULL::timestamptz, NULL::timestamptz, NULL::bigint, ` + noMessage, ``},
 }
 

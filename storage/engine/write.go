@@ -27,7 +27,7 @@ func (r *reading) write(p *pg.Pipeline, changes rules.Changes, bodies *bodies) {
 	}
 	writeLeases(p, changes)
 	for _, t := range tables {
-		insertRows(p, t, changes.Added)
+		r.insertRows(p, t, changes.Added)
 	}
 	writeLapsed(p, changes)
 	r.writeKeys(p, changes.Keys)
@@ -56,7 +56,7 @@ var selectCopies = ` FROM (
 	FROM (SELECT message, generate_series(first, last) AS n
 	      FROM (SELECT unnest($1::warren.message[]) AS message, unnest($2::integer[]) AS first, unnest($3::integer[]) AS last) m) copies) c`
 
-func insertRows(p *pg.Pipeline, t table, added []rules.Row) {
+func (r *reading) insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	var (
 		rows          []*rules.Row
 		messages      []*model.Message
@@ -76,22 +76,31 @@ func insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	if rows == nil {
 		return
 	}
-	sql := `INSERT INTO ` + t.name + ` SELECT ` + t.values + selectCopies
-	if t.state == model.DeadLetter {
-		sql += `, LATERAL (SELECT * FROM warren.queues WHERE id = c.queue_id LIMIT 1) q (id, vhost_id)`
+	args := []any{
+		encodeMessages(messages), firsts, lasts, of(rows, queueID), of(rows, position), of(rows, laneOf), of(rows, secret),
+		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, expiresAt),
 	}
-	p.Add(sql, encodeMessages(messages), firsts, lasts,
-		of(rows, queueID), of(rows, position), of(rows, func(r *rules.Row) int32 { return r.Lane }), of(rows, secret),
-		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, func(r *rules.Row) int64 { return micros(r.ExpiresAt) }))
+	if t.state == model.DeadLetter {
+		// Each queue's exchange and routing key, as the rules saw them.
+		routes := map[int64][2]*string{}
+		for _, row := range rows {
+			settings := &r.state.Queues[row.QueueID].Settings
+			routes[row.QueueID] = [2]*string{settings.DeadLetterExchange, settings.DeadLetterRoutingKey}
+		}
+		args = append(args, r.vhostID, routes)
+	}
+	p.Add(`INSERT INTO `+t.name+` SELECT `+t.values+selectCopies, args...)
 }
 
-// of is column for rows, and these are the values that several statements take.
+// of is column for rows, and these are the values that statements take.
 func of[V any](rows []*rules.Row, value func(*rules.Row) V) []V {
 	return column(rows, func(row **rules.Row) V { return value(*row) })
 }
 
 func queueID(r *rules.Row) int64      { return r.QueueID }
 func position(r *rules.Row) int64     { return r.Position }
+func laneOf(r *rules.Row) int32       { return r.Lane }
+func expiresAt(r *rules.Row) int64    { return micros(r.ExpiresAt) }
 func secret(r *rules.Row) int64       { return r.Secret }
 func deliveries(r *rules.Row) int32   { return int32(r.Deliveries) }
 func holder(r *rules.Row) int64       { return r.Holder }

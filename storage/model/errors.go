@@ -93,7 +93,7 @@ var ErrNoMemory = Errorf(TooManyRequests, "This node holds as many bytes as it a
 
 // ErrTooManyCopies answers a request that is past MaxCopies.
 var ErrTooManyCopies = Errorf(TooLarge,
-	"The request would make more than %d copies, counting each message once for each queue or CC key. Split it into smaller ones.", MaxCopies)
+	"The request would make more than %d copies, counting each message once for each queue, or each CC or BCC key. Split it into smaller ones.", MaxCopies)
 
 // Interrupted reports that work done in several transactions failed after the first. It passes on any other error.
 func Interrupted(err error) error {

@@ -36,7 +36,7 @@ func (l Lease) Place() Place {
 // Cause is why a leased message is handed back.
 type Cause int
 
-// The causes.
+// The causes. Their numbers are part of stored fingerprints.
 const (
 	// Requeue is a reject that asks for another try.
 	Requeue Cause = iota

@@ -96,10 +96,11 @@ func (p *Publish) apply(s *Step) Outcome {
 			receipts[i].Sequence = s.Holders[p.ConfirmOn].Confirmed + confirms.Published
 		}
 		// A confirm number or a duplicate is a promise too, though no queue takes the message.
-		promised := p.ConfirmOn != 0 || receipts[i].Duplicate || p.Key != nil
+		promised := p.ConfirmOn != 0 || receipts[i].Duplicate
 		s.changes.Flush = s.changes.Flush || promised && p.Entries[i].Message.Persistent
 	}
-	if p.Key != nil {
+	// A request that did nothing, since nothing was routed, may be tried again.
+	if p.Key != nil && (len(p.Acks)+len(p.Returns) > 0 || slices.ContainsFunc(receipts, func(r model.Receipt) bool { return r.QueueCount > 0 })) {
 		s.remember(s.newKey(p.Key, receipts))
 	}
 	return Outcome{Receipts: receipts}

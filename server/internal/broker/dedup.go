@@ -59,13 +59,15 @@ func (d *Draft) dedup(message *model.Message) (key statedKey, err error) {
 		return key, nil
 	}
 	key = statedKey{&rules.Dedup{WindowMs: model.Or(d.DedupWindowMs, defaultDedupWindowMs)}, d.Exchange, d.RoutingKey, []string{model.Or(d.DedupKey, "")}}
+	field := "dedup_key"
 	if d.IdempotencyKey != nil {
+		field = "Idempotency-Key"
 		key.forms, key.Fingerprint = formsOf(*d.IdempotencyKey), message.Fingerprint()
 		if d.DedupKey != nil && !slices.Contains(key.forms, *d.DedupKey) {
 			return key, model.Invalid("dedup_key", "dedup_key and the Idempotency-Key header differ. Send one of them.")
 		}
 	}
-	return key, checkDedupKey("dedup_key", key.forms[0])
+	return key, checkDedupKey(field, key.forms[0])
 }
 
 // RequestKey makes a whole batch or transaction safe to repeat. Nil means not stated.
@@ -85,7 +87,8 @@ func (k RequestKey) stated(exchange string, t Transaction) (key statedKey, err e
 	return key, checkDedupKey("Idempotency-Key", key.forms[0])
 }
 
-// fingerprint tells requests apart by their payloads, where those go, and their tags. It is stored, so the recipe must never change.
+// fingerprint tells requests apart by their payloads, where those go, and what they do with which tags.
+// It is stored, so the recipe must never change.
 func (t Transaction) fingerprint() []byte {
 	hash := sha256.New()
 	var head []byte
@@ -105,7 +108,7 @@ func (t Transaction) fingerprint() []byte {
 		add('a', []byte(part.Queue), part.Tags...)
 	}
 	for _, part := range t.Reject {
-		add('r', []byte(part.Queue), part.Tags...)
+		add('r'+int(part.cause()), []byte(part.Queue), part.Tags...)
 	}
 	return hash.Sum(nil)[:16]
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -158,7 +159,9 @@ func (b *Broker) prepare(user string, drafts []Draft, list string) (*prepared, e
 		if err == nil {
 			err = p.add(draft)
 		}
-		if err != nil {
+		if errors.Is(err, model.ErrTooManyCopies) {
+			return nil, err // no one message is at fault
+		} else if err != nil {
 			return nil, At(list, i, err)
 		}
 	}

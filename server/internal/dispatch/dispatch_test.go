@@ -376,3 +376,20 @@ func TestTwoStepsAtOnceServeABacklogAndNoWaiterIsInBoth(t *testing.T) {
 		r.want(answers[1], "[3]")
 	})
 }
+
+func TestOneStepBorrowsALineOnce(t *testing.T) {
+	run(t, func(r *rig) {
+		r.store(2 * deepQueue)
+		r.want(r.get(1), "[1]")
+		r.Dispatcher.mu.Lock()
+		for range 2 {
+			r.join(demandOf(model.MaxBatch), false).line.stirred = true // the second is left out of the first claim
+		}
+		r.lines[queueID].waiters.Back().Value.(*waiter).looked = true
+		r.Dispatcher.mu.Unlock()
+		claims, _ := r.Lend("v", engine.Loan{Visited: []int64{queueID}, Filled: []string{"q"}})
+		if r.HandBack(claims, false, nil); len(claims) != 1 {
+			t.Errorf("it borrowed %d claims", len(claims))
+		}
+	})
+}

@@ -35,13 +35,14 @@ func (d *Dispatcher) Lend(vhost string, request engine.Loan) (claims []*rules.Cl
 	free := func(l *line) bool {
 		return l != nil && l.mayLend() && (!l.apart() || !request.Flushes)
 	}
+	lent := map[*line]bool{} // two claims in one step would find the same messages
 	for _, id := range request.Visited {
 		if l := d.lines[id]; free(l) && l.stirred && (!l.woken || !d.owesTurn(l)) {
-			claims = append(claims, d.lend(l))
+			claims, lent[l] = append(claims, d.lend(l)), true
 		}
 	}
 	for _, name := range request.Filled {
-		if l := d.byName[queueName{vhost, name}]; free(l) && !d.owesTurn(l) && l.want() > 0 {
+		if l := d.byName[queueName{vhost, name}]; free(l) && !lent[l] && !d.owesTurn(l) && l.want() > 0 {
 			claims = append(claims, d.lend(l))
 		}
 	}
