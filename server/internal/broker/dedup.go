@@ -59,15 +59,13 @@ func (d *Draft) dedup(message *model.Message) (key statedKey, err error) {
 		return key, nil
 	}
 	key = statedKey{&rules.Dedup{WindowMs: model.Or(d.DedupWindowMs, defaultDedupWindowMs)}, d.Exchange, d.RoutingKey, []string{model.Or(d.DedupKey, "")}}
-	field := "dedup_key"
 	if d.IdempotencyKey != nil {
-		field = "Idempotency-Key"
 		key.forms, key.Fingerprint = formsOf(*d.IdempotencyKey), message.Fingerprint()
 		if d.DedupKey != nil && !slices.Contains(key.forms, *d.DedupKey) {
 			return key, model.Invalid("dedup_key", "dedup_key and the Idempotency-Key header differ. Send one of them.")
 		}
 	}
-	return key, checkDedupKey(field, key.forms[0])
+	return key, checkDedupKey("dedup_key", key.forms[0])
 }
 
 // RequestKey makes a whole batch or transaction safe to repeat. Nil means not stated.
