@@ -182,15 +182,16 @@ ALTER TABLE warren.dedup_keys ADD receipts text, ALTER receipts SET STORAGE EXTE
 ALTER TABLE warren.outbox ADD xid xid8 NOT NULL DEFAULT '1';
 ALTER TABLE warren.outbox ALTER xid SET DEFAULT pg_current_xact_id();
 DROP INDEX warren.outbox_id_idx;
-CREATE INDEX ON warren.outbox (xid) WHERE retry_at IS NULL;
+CREATE INDEX ON warren.outbox (xid);
 CREATE INDEX ON warren.outbox (vhost_id, id) WHERE retry_at IS NULL;
 
--- The SQL publishes that have not been tried, and that a snapshot could not see.
+-- The SQL publishes that have not been tried, and that a snapshot could not see. The test of retry_at is in a form that no
+-- partial index serves: when the statistics show an empty table, the planner would as soon walk all of that one.
 CREATE FUNCTION warren.posted_since(seen pg_snapshot) RETURNS TABLE (vhost_id integer, id bigint) LANGUAGE sql STABLE AS $$
-    SELECT * FROM (SELECT vhost_id, id FROM warren.outbox WHERE xid >= pg_snapshot_xmax(seen) AND retry_at IS NULL ORDER BY xid OFFSET 0) begun_since
+    SELECT * FROM (SELECT vhost_id, id FROM warren.outbox WHERE xid >= pg_snapshot_xmax(seen) AND num_nulls(retry_at) = 1 ORDER BY xid OFFSET 0) begun_since
     UNION ALL
     SELECT o.* FROM pg_snapshot_xip(seen) AS running,
-    LATERAL (SELECT vhost_id, id FROM warren.outbox WHERE xid = running AND retry_at IS NULL OFFSET 0) o
+    LATERAL (SELECT vhost_id, id FROM warren.outbox WHERE xid = running AND num_nulls(retry_at) = 1 OFFSET 0) o
 $$;
 
 ------------------------------------------------------------------------------------------------ The ends of things

@@ -233,6 +233,8 @@ func TestWorkDoesNotGrowWithDeadRowsOrDepth(t *testing.T) {
 		r.ack(deliveries)
 	}
 	measure("over rows that an old snapshot keeps")
+	r.exec(r.sql, `ANALYZE`)
+	measure("once the statistics say that those pages hold nothing")
 
 	for range 20 {
 		check(t, r.publish(batch...))

@@ -350,6 +350,8 @@ func TestBoundedWorkBehindAnOpenTransaction(t *testing.T) {
 		h.await("queues/q", holding(routed, 0))
 	})
 
+	// Statistics that show an empty table make every index look as good as any other.
+	cluster.Exec(t, h.database, `ANALYZE warren.outbox`)
 	// A session reports its reads late, so the first tries may still count those of the routing.
 	for try := 1; ; try++ {
 		var scansBefore, readBefore, scans, read int64
