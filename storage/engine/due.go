@@ -47,7 +47,7 @@ func (e *Engine) findDue(ctx context.Context, task *Task, state model.State, sql
 func (e *Engine) TakeBackLapsed(ctx context.Context, task *Task) (more bool, err error) {
 	places, err := e.findDue(ctx, task, model.Unacked, `SELECT deadline, lease`+dueIn("leased", "deadline")+` LIMIT $4`)
 	if err == nil && places != nil {
-		_, err = e.Do(task.Vhost, returning(model.Lapse, column(places, (*model.Place).Lease)))
+		_, err = e.Do(task.Vhost, rules.Returning(model.Lapse, column(places, (*model.Place).Lease)))
 	}
 	return len(places) == partRows, err
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,10 +29,6 @@ func (e *Engine) findLeases(ctx context.Context, sql string, args ...any) (lease
 
 const selectHeld = `SELECT lease FROM warren.leased WHERE holder_id = ANY ($1)`
 
-func returning(cause model.Cause, leases []model.Lease) rules.Return {
-	return model.Return{Cause: cause}.For(leases)
-}
-
 // Abandon requeues a part of what these channels and consumers hold, and tells whether there may be more.
 func (e *Engine) Abandon(ctx context.Context, vhost model.VhostRef, holders []int64) (more bool, err error) {
 	const most = 10 * partRows
@@ -50,16 +47,20 @@ func (e *Engine) requeueHeld(ctx context.Context, vhost model.VhostRef, holders 
 	all, err := e.findLeases(ctx, `
 		SELECT lease FROM (`+selectHeld+` UNION ALL SELECT lease FROM warren.lapsed WHERE holder_id = ANY ($1) OFFSET 0) held
 		ORDER BY lease LIMIT $2`, holders, most)
-	found = len(all)
-	for ; err == nil && len(all) > 0; all = all[min(len(all), partRows):] {
+	if err != nil {
+		return 0, 0, err
+	}
+	for part := range slices.Chunk(all, partRows) {
 		var outcome rules.Outcome
-		outcome, err = e.Do(vhost, returning(model.Abandon, all[:min(len(all), partRows)]))
-		requeued += int64(outcome.Done)
+		outcome, err = e.Do(vhost, rules.Returning(model.Abandon, part))
+		if requeued += int64(outcome.Done); err != nil {
+			break
+		}
 	}
 	if requeued > 0 {
 		err = model.Interrupted(err)
 	}
-	return requeued, found, err
+	return requeued, len(all), err
 }
 
 // Pass gives a consumer's leases to its channel, or to nobody for 0. Its prefetch bounds their number.
@@ -108,7 +109,7 @@ func (e *Engine) ReleaseDoubtful() (err error) {
 	for _, d := range open {
 		if err == nil {
 			var outcome rules.Outcome
-			if outcome, err = e.Do(d.vhost, returning(model.Release, d.leases)); err == nil {
+			if outcome, err = e.Do(d.vhost, rules.Returning(model.Release, d.leases)); err == nil {
 				if d.leases = outcome.Lost; time.Since(d.since) > doubtTime {
 					continue
 				}

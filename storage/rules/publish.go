@@ -56,8 +56,10 @@ func (p *Publish) flushes() bool {
 			return true
 		}
 	}
-	return len(p.Acks)+len(p.Returns) > 0
+	return p.settles()
 }
+
+func (p *Publish) settles() bool { return len(p.Acks)+len(p.Returns) > 0 }
 
 func (p *Publish) leases() []model.Lease {
 	leases := slices.Clone(p.Acks)
@@ -87,7 +89,7 @@ func (p *Publish) apply(s *Step) Outcome {
 	for _, returned := range p.Returns {
 		s.giveBack(s.find(returned.Lease.Place()), returned)
 	}
-	s.changes.Flush = s.changes.Flush || len(p.Acks)+len(p.Returns) > 0
+	s.changes.Flush = s.changes.Flush || p.settles()
 	receipts := s.store(admitted)
 	for i := range receipts {
 		if p.ConfirmOn != 0 {
@@ -100,7 +102,7 @@ func (p *Publish) apply(s *Step) Outcome {
 		s.changes.Flush = s.changes.Flush || promised && p.Entries[i].Message.Persistent
 	}
 	// A request that did nothing, since nothing was routed, may be tried again.
-	if p.Key != nil && (len(p.Acks)+len(p.Returns) > 0 || slices.ContainsFunc(receipts, func(r model.Receipt) bool { return r.QueueCount > 0 })) {
+	if p.Key != nil && (p.settles() || slices.ContainsFunc(receipts, func(r model.Receipt) bool { return r.QueueCount > 0 })) {
 		s.remember(s.newKey(p.Key, receipts))
 	}
 	return Outcome{Receipts: receipts}

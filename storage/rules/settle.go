@@ -53,6 +53,11 @@ func (s *Step) freeSlot(lease model.Lease) {
 // Return hands back leased messages.
 type Return []model.Return
 
+// Returning hands back leases for one cause, with no delay or reason.
+func Returning(cause model.Cause, leases []model.Lease) Return {
+	return model.Return{Cause: cause}.For(leases)
+}
+
 // Needs implements Command.
 func (r Return) Needs() (needs Needs) {
 	for _, returned := range r {

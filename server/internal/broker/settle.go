@@ -64,9 +64,7 @@ func parseTags(queueID int64, tags []string) (leases []model.Lease, malformed []
 
 func ack(leases []model.Lease) rules.Command { return rules.Ack(leases) }
 
-func release(leases []model.Lease) rules.Command {
-	return rules.Return(model.Return{Cause: model.Release}.For(leases))
-}
+func release(leases []model.Lease) rules.Command { return rules.Returning(model.Release, leases) }
 
 // settleTags runs a command on the leases that the tags name, and returns the tags that held none.
 func (b *Broker) settleTags(s auth.Scope, ref model.QueueRef, tags []string, command func([]model.Lease) rules.Command) (outcome rules.Outcome, lost []string, err error) {
