@@ -50,7 +50,7 @@ info:
     | A JSON payload | 100 levels deep |
     | A message's `headers` | 64 KiB and 32 levels deep |
     | Messages or tags in a request | 1,000 |
-    | Names and routing keys | 255 bytes of UTF-8 |
+    | Names, routing keys and ordering keys | 255 bytes of UTF-8 |
 servers:
   - url: /
     description: The node that served this document. A local one listens on http://127.0.0.1:8672.
@@ -429,6 +429,15 @@ paths:
           in: query
           description: How long until the message is ready.
           schema: {$ref: '#/components/schemas/DelayMs'}
+        - name: deliver_at
+          in: query
+          description: >-
+            When the message is ready, in place of `delay_ms`: an RFC 3339 time with an offset. Write a plus sign as `%2B`.
+          schema: {type: string, format: date-time, x-go-type: string}
+        - name: ordering_key
+          in: query
+          description: Messages with the same key are delivered one at a time, in order.
+          schema: {$ref: '#/components/schemas/OrderingKey'}
         - name: dedup_key
           in: query
           description: Makes the publish safe to repeat.
@@ -603,6 +612,9 @@ paths:
         A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
         no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
         `would_discard` gives their number.
+
+        Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+        node. Leases that were given before stay good.
       parameters:
         - name: force
           in: query
@@ -704,6 +716,27 @@ paths:
         '423': {$ref: '#/components/responses/ResourceLocked'}
         default: {$ref: '#/components/responses/OtherProblem'}
 
+  /v1/vhosts/{vhost}/queues/{name}/keys:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/QueuePath'
+      - $ref: '#/components/parameters/ChannelHeader'
+    get:
+      operationId: listKeys
+      tags: [Queues]
+      summary: List the ordering keys with the longest lines
+      description: Lists the 100 ordering keys that have the most messages in the queue, the longest line first. Needs read.
+      responses:
+        '200':
+          description: The lines.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyLineList'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '423': {$ref: '#/components/responses/ResourceLocked'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
   /v1/vhosts/{vhost}/queues/{name}/redrive:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
@@ -797,6 +830,9 @@ paths:
             Warren-Delivery-Count:
               description: How many times the message has been delivered, from 1.
               schema: {type: integer, format: int64}
+            Warren-Ordering-Key:
+              description: The message's `ordering_key`, percent-encoded, if it has one.
+              schema: {type: string}
             Content-Encoding:
               description: The message's `content_encoding`, if it has one.
               schema: {type: string}
@@ -883,8 +919,8 @@ paths:
       tags: [Receiving]
       summary: Hand back unstarted work
       description: >-
-        Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are
-        listed in a 409, and the others are applied all the same. Needs read.
+        Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that
+        hold no lease are listed in a 409, and the others are applied all the same. Needs read.
       requestBody:
         required: true
         content:
@@ -1901,6 +1937,19 @@ components:
       format: int64
       minimum: 0
       maximum: 31536000000
+    DeliverAt:
+      description: >-
+        When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at
+        most a year ahead. A past time means now.
+      type: string
+      format: date-time
+    OrderingKey:
+      description: >-
+        In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed.
+        Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes,
+        and an empty key is none.
+      type: string
+      maxLength: 255
     DedupKey:
       description: >-
         Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and
@@ -2149,10 +2198,58 @@ components:
       enum: [drop-head, reject-publish]
     MessageState:
       description: >-
-        Where a message is in its life. `ready` waits for a consumer, `unacked` is leased to one, `delayed` waits for
-        its time, and `dead` is parked until it is redriven or purged.
+        Where a message is in its life. `ready` waits for a consumer, `blocked` waits for an earlier message with its
+        `ordering_key`, `unacked` is leased to a consumer, `delayed` waits for its time, and `dead` is parked until it
+        is redriven or purged.
       type: string
-      enum: [ready, unacked, delayed, dead]
+      enum: [ready, blocked, unacked, delayed, dead]
+    HeldBy:
+      description: >-
+        Why a queue is delivering nothing for now. The first three name a setting. `retry` means that a message of a
+        `single_active_consumer` queue is waiting for its retry, and the others wait behind it.
+      type: string
+      enum: [paused, max_unacked, rate_limit, retry]
+    RateLimitRequest:
+      description: Spreads deliveries evenly over time, counted across all nodes. A redelivery counts too.
+      type: object
+      additionalProperties: false
+      required: [messages, per_ms]
+      properties:
+        messages:
+          description: How many deliveries to allow in each `per_ms`.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 1000000000
+        per_ms:
+          description: The period.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 31536000000
+        burst:
+          description: The most deliveries that an idle queue saves up. A tenth of `messages` by default, and at least 1.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 1000000000
+    RateLimitPatch:
+      description: Changes to `rate_limit`. A queue that has none needs `messages` and `per_ms`.
+      type: [object, 'null']
+      x-omitempty: true
+      additionalProperties: false
+      properties:
+        messages: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 1000000000, x-omitempty: true}
+        per_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 31536000000, x-omitempty: true}
+        burst: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 1000000000, x-omitempty: true}
+    RateLimit:
+      description: A queue's rate limit. `RateLimitRequest` explains it.
+      type: object
+      required: [messages, per_ms, burst]
+      properties:
+        messages: {type: integer, format: int64}
+        per_ms: {type: integer, format: int64}
+        burst: {type: integer, format: int64}
     RetryBackoffRequest:
       description: >-
         Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`.
@@ -2215,7 +2312,10 @@ components:
           description: Delete it when its last subscribed consumer leaves. False by default.
           type: boolean
         single_active_consumer:
-          description: Only one subscribed consumer receives at a time. False by default.
+          description: >-
+            Only one subscribed consumer receives at a time, and a message that waits for its retry holds back the
+            others. A consumer that lets a lease lapse loses all of its leases, and becomes the last standby. False by
+            default.
           type: boolean
         max_priority:
           description: The highest priority it tells apart. By default it ignores priorities.
@@ -2228,20 +2328,20 @@ components:
         expires_ms:
           description: >-
             Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default. If it holds
-            delayed or parked messages, it loses only its bindings.
+            delayed or parked messages, it loses only its bindings. A paused queue counts as used.
           type: integer
           format: int64
           minimum: 1
           maximum: 3153600000000
         message_ttl_ms: {$ref: '#/components/schemas/TTLMs'}
         max_length:
-          description: The most ready and delayed messages, checked at publish. Unlimited by default.
+          description: The most ready, blocked and delayed messages, checked at publish. Unlimited by default.
           type: integer
           format: int64
           minimum: 0
         max_bytes:
           description: >-
-            The most payload bytes of ready and delayed messages, checked at publish. Unlimited by default.
+            The most payload bytes of ready, blocked and delayed messages, checked at publish. Unlimited by default.
           type: integer
           format: int64
           minimum: 0
@@ -2267,6 +2367,24 @@ components:
             Replaces a dead letter's routing key, `CC` and `BCC`, and needs `dead_letter_exchange`. By default it
             keeps its own.
           $ref: '#/components/schemas/RoutingKey'
+        max_unacked_per_key:
+          description: >-
+            How many messages with one `ordering_key` may be out at once. 1 by default. With more, keys still take
+            turns, but the messages of a key are no longer handled in strict order.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 2147483647
+        paused:
+          description: Deliver nothing. Publishes, settles, TTLs and limits go on. False by default.
+          type: boolean
+        max_unacked:
+          description: The most messages that may be leased at once, across all consumers. Unlimited by default.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 2147483647
+        rate_limit: {$ref: '#/components/schemas/RateLimitRequest'}
       examples:
         - {max_deliveries: 5, retry_backoff: {initial_ms: 1000, max_ms: 60000}}
     # Without x-omitempty, oapi-codegen's clients send null for every field that the caller left out.
@@ -2287,19 +2405,24 @@ components:
         retry_backoff: {$ref: '#/components/schemas/RetryBackoffPatch'}
         dead_letter_exchange: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
         dead_letter_routing_key: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
+        max_unacked_per_key: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 2147483647, x-omitempty: true}
+        paused: {type: [boolean, 'null'], x-omitempty: true}
+        max_unacked: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 2147483647, x-omitempty: true}
+        rate_limit: {$ref: '#/components/schemas/RateLimitPatch'}
       examples:
         - {max_length: 100000, message_ttl_ms: null}
     Counts:
       description: How many messages are in each state.
       type: object
-      required: [ready, unacked, delayed, dead]
+      required: [ready, blocked, unacked, delayed, dead]
       properties:
         ready: {type: integer, format: int64}
+        blocked: {type: integer, format: int64}
         unacked: {type: integer, format: int64}
         delayed: {type: integer, format: int64}
         dead: {type: integer, format: int64}
       examples:
-        - {ready: 12, unacked: 3, delayed: 0, dead: 1}
+        - {ready: 12, blocked: 0, unacked: 3, delayed: 0, dead: 1}
     Discarded:
       description: >-
         How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
@@ -2313,8 +2436,9 @@ components:
     Queue:
       description: A queue and its counts. `DeclareQueueRequest` explains its settings.
       type: object
-      required: [name, durable, exclusive, auto_delete, single_active_consumer, lease_ms, overflow, counts, consumers,
-        published_total, delivered_total, acked_total, discarded_total, dead_lettered_total, moved_total, created_at]
+      required: [name, durable, exclusive, auto_delete, single_active_consumer, lease_ms, overflow, max_unacked_per_key,
+        paused, counts, consumers, published_total, delivered_total, acked_total, discarded_total, dead_lettered_total,
+        moved_total, created_at]
       properties:
         name: {$ref: '#/components/schemas/Name'}
         durable: {type: boolean}
@@ -2336,13 +2460,22 @@ components:
         retry_backoff: {$ref: '#/components/schemas/RetryBackoff'}
         dead_letter_exchange: {type: string}
         dead_letter_routing_key: {type: string}
+        max_unacked_per_key: {type: integer, format: int64}
+        paused: {type: boolean}
+        max_unacked: {type: integer, format: int64}
+        rate_limit: {$ref: '#/components/schemas/RateLimit'}
+        held_by:
+          description: Why it is holding back. Absent if it is not, or if it is not paused and no message is ready.
+          type: string
+          anyOf: [{$ref: '#/components/schemas/HeldBy'}, {type: string}]
+          x-go-type: HeldBy
         counts: {$ref: '#/components/schemas/Counts'}
         consumers:
           description: How many consumers are subscribed.
           type: integer
           format: int64
         oldest_ready_age_ms:
-          description: The age of the oldest ready message. Absent when none is ready.
+          description: How long the oldest ready or blocked message has waited. Absent when there is none.
           type: integer
           format: int64
         published_total:
@@ -2380,17 +2513,37 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Queue'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    KeyLine:
+      description: The messages of a queue that have one ordering key, apart from those that are not yet due or are parked.
+      type: object
+      required: [ordering_key, length, blocked]
+      properties:
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
+        length:
+          description: How many there are.
+          type: integer
+          format: int64
+        blocked:
+          description: How many of them wait behind the others, which are ready, unacked or waiting for a retry.
+          type: integer
+          format: int64
+    KeyLineList:
+      description: A queue's longest lines.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/KeyLine'}}
     PurgeState:
       description: A state whose messages can be purged.
       type: string
-      enum: [ready, delayed, dead]
+      enum: [ready, blocked, delayed, dead]
     PurgeRequest:
       description: Which messages to discard.
       type: object
       additionalProperties: false
       properties:
         states:
-          description: The states to empty. `ready` and `delayed` by default.
+          description: The states to empty. `ready`, `blocked` and `delayed` by default.
           type: array
           items: {$ref: '#/components/schemas/PurgeState'}
       examples:
@@ -2404,7 +2557,7 @@ components:
     RedriveState:
       description: >-
         Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that
-        were routed to it.
+        were routed to it, blocked ones included.
       type: string
       enum: [dead, ready]
     RedriveRequest:
@@ -2433,7 +2586,7 @@ components:
       properties:
         moved: {type: integer, format: int64}
         skipped:
-          description: How many stayed because their target is full or gone.
+          description: How many stayed because their target is full or gone, or behind such a one with their key.
           type: integer
           format: int64
 
@@ -2507,6 +2660,7 @@ components:
       additionalProperties: false
       properties:
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
         headers: {$ref: '#/components/schemas/Headers'}
@@ -2522,6 +2676,7 @@ components:
         mandatory: {$ref: '#/components/schemas/Mandatory'}
         ttl_ms: {$ref: '#/components/schemas/TTLMs'}
         delay_ms: {$ref: '#/components/schemas/DelayMs'}
+        deliver_at: {$ref: '#/components/schemas/DeliverAt'}
         dedup_key: {$ref: '#/components/schemas/DedupKey'}
         dedup_window_ms: {$ref: '#/components/schemas/DedupWindowMs'}
       examples:
@@ -2581,6 +2736,7 @@ components:
       additionalProperties: false
       properties:
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
         headers: {$ref: '#/components/schemas/Headers'}
@@ -2602,6 +2758,7 @@ components:
           $ref: '#/components/schemas/Mandatory'
         ttl_ms: {$ref: '#/components/schemas/TTLMs'}
         delay_ms: {$ref: '#/components/schemas/DelayMs'}
+        deliver_at: {$ref: '#/components/schemas/DeliverAt'}
         dedup_key: {$ref: '#/components/schemas/DedupKey'}
         dedup_window_ms: {$ref: '#/components/schemas/DedupWindowMs'}
         wait_ms:
@@ -2673,6 +2830,7 @@ components:
           description: The exchange it was published or dead-lettered to.
           type: string
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
         headers: {$ref: '#/components/schemas/Headers'}
@@ -2732,6 +2890,7 @@ components:
           description: The exchange it was published or dead-lettered to.
           type: string
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
         headers: {$ref: '#/components/schemas/Headers'}
@@ -2875,6 +3034,9 @@ components:
       required: [delivery_tags]
       properties:
         delivery_tags: {$ref: '#/components/schemas/DeliveryTags'}
+        delay_ms:
+          description: How long until they are ready again. Each keeps its place meanwhile. 0 by default.
+          $ref: '#/components/schemas/DelayMs'
       examples:
         - {delivery_tags: [AAAAAAAAACo3q0Zr9xT1]}
     ReleaseResult:
@@ -3056,6 +3218,7 @@ components:
           description: The exchange to publish to.
           $ref: '#/components/schemas/Name'
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
         headers: {$ref: '#/components/schemas/Headers'}
@@ -3071,6 +3234,7 @@ components:
         mandatory: {$ref: '#/components/schemas/Mandatory'}
         ttl_ms: {$ref: '#/components/schemas/TTLMs'}
         delay_ms: {$ref: '#/components/schemas/DelayMs'}
+        deliver_at: {$ref: '#/components/schemas/DeliverAt'}
         dedup_key: {$ref: '#/components/schemas/DedupKey'}
         dedup_window_ms: {$ref: '#/components/schemas/DedupWindowMs'}
     TransactionAck:

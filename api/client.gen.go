@@ -586,6 +586,9 @@ type ClientInterface interface {
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
 	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -600,6 +603,9 @@ type ClientInterface interface {
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
 	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -613,6 +619,9 @@ type ClientInterface interface {
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
+	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
 	//
 	// Takes a body of the `application/merge-patch+json` content type.
 	//
@@ -740,6 +749,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/get-raw (the `GetRaw` operationId).
 	GetRaw(ctx context.Context, vhost VhostPath, name QueuePath, params *GetRawParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListKeys List the ordering keys with the longest lines
+	//
+	// Lists the 100 ordering keys that have the most messages in the queue, the longest line first. Needs read.
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
+	ListKeys(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// PeekMessages Look at messages
 	//
 	// Lists the messages in one state, without delivering or changing them. Needs read.
@@ -803,7 +819,7 @@ type ClientInterface interface {
 
 	// ReleaseWithBody Hand back unstarted work
 	//
-	// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -812,7 +828,7 @@ type ClientInterface interface {
 
 	// Release Hand back unstarted work
 	//
-	// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1933,6 +1949,9 @@ func (c *Client) GetQueue(ctx context.Context, vhost VhostPath, name QueuePath, 
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
 //
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -1957,6 +1976,9 @@ func (c *Client) UpdateQueueWithBody(ctx context.Context, vhost VhostPath, name 
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
 //
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -1980,6 +2002,9 @@ func (c *Client) UpdateQueue(ctx context.Context, vhost VhostPath, name QueuePat
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
+//
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
 //
 // Takes a body of the `application/merge-patch+json` content type.
 //
@@ -2227,6 +2252,23 @@ func (c *Client) GetRaw(ctx context.Context, vhost VhostPath, name QueuePath, pa
 	return c.Client.Do(req)
 }
 
+// ListKeys List the ordering keys with the longest lines
+//
+// Lists the 100 ordering keys that have the most messages in the queue, the longest line first. Needs read.
+//
+// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
+func (c *Client) ListKeys(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListKeysRequest(c.Server, vhost, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // PeekMessages Look at messages
 //
 // Lists the messages in one state, without delivering or changing them. Needs read.
@@ -2360,7 +2402,7 @@ func (c *Client) Reject(ctx context.Context, vhost VhostPath, name QueuePath, pa
 
 // ReleaseWithBody Hand back unstarted work
 //
-// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2379,7 +2421,7 @@ func (c *Client) ReleaseWithBody(ctx context.Context, vhost VhostPath, name Queu
 
 // Release Hand back unstarted work
 //
-// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4757,6 +4799,30 @@ func NewPublishRawRequestWithBody(server string, vhost VhostPath, name ExchangeP
 
 		}
 
+		if params.DeliverAt != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "deliver_at", *params.DeliverAt, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.OrderingKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ordering_key", *params.OrderingKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.DedupKey != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dedup_key", *params.DedupKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -6030,6 +6096,62 @@ func NewGetRawRequest(server string, vhost VhostPath, name QueuePath, params *Ge
 	return req, nil
 }
 
+// NewListKeysRequest constructs an http.Request for the ListKeys method
+func NewListKeysRequest(server string, vhost VhostPath, name QueuePath, params *ListKeysParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/queues/" + pathParam1 + "/keys"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewPeekMessagesRequest constructs an http.Request for the PeekMessages method
 func NewPeekMessagesRequest(server string, vhost VhostPath, name QueuePath, params *PeekMessagesParams) (*http.Request, error) {
 	var err error
@@ -7130,6 +7252,9 @@ type ClientWithResponsesInterface interface {
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
 	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -7144,6 +7269,9 @@ type ClientWithResponsesInterface interface {
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
 	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
+	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -7157,6 +7285,9 @@ type ClientWithResponsesInterface interface {
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 	// `would_discard` gives their number.
+	//
+	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+	// node. Leases that were given before stay good.
 	//
 	// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7286,6 +7417,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/get-raw (the `GetRaw` operationId).
 	GetRawWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *GetRawParams, reqEditors ...RequestEditorFn) (*GetRawResponse, error)
 
+	// ListKeysWithResponse List the ordering keys with the longest lines
+	//
+	// Lists the 100 ordering keys that have the most messages in the queue, the longest line first. Needs read.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
+	ListKeysWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*ListKeysResponse, error)
+
 	// PeekMessagesWithResponse Look at messages
 	//
 	// Lists the messages in one state, without delivering or changing them. Needs read.
@@ -7351,7 +7491,7 @@ type ClientWithResponsesInterface interface {
 
 	// ReleaseWithBodyWithResponse Hand back unstarted work
 	//
-	// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -7360,7 +7500,7 @@ type ClientWithResponsesInterface interface {
 
 	// ReleaseWithResponse Hand back unstarted work
 	//
-	// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+	// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9443,6 +9583,7 @@ type GetRawResponse200Headers struct {
 	ContentEncoding     *string
 	WarrenDeliveryCount *int64
 	WarrenDeliveryTag   *string
+	WarrenOrderingKey   *string
 }
 
 type GetRawResponse struct {
@@ -9480,6 +9621,45 @@ func (r GetRawResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetRawResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListKeysResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *KeyLineList
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
+	ApplicationProblemJSON423 *ResourceLocked
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ListKeysResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListKeysResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListKeysResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10702,6 +10882,9 @@ func (c *ClientWithResponses) GetQueueWithResponse(ctx context.Context, vhost Vh
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
 //
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -10722,6 +10905,9 @@ func (c *ClientWithResponses) UpdateQueueWithBodyWithResponse(ctx context.Contex
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
 //
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
+//
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with PATCH /v1/vhosts/{vhost}/queues/{name} (the `UpdateQueue` operationId).
@@ -10741,6 +10927,9 @@ func (c *ClientWithResponses) UpdateQueueWithResponse(ctx context.Context, vhost
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
 // `would_discard` gives their number.
+//
+// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
+// node. Leases that were given before stay good.
 //
 // Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10942,6 +11131,21 @@ func (c *ClientWithResponses) GetRawWithResponse(ctx context.Context, vhost Vhos
 	return ParseGetRawResponse(rsp)
 }
 
+// ListKeysWithResponse List the ordering keys with the longest lines
+//
+// Lists the 100 ordering keys that have the most messages in the queue, the longest line first. Needs read.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
+func (c *ClientWithResponses) ListKeysWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*ListKeysResponse, error) {
+	rsp, err := c.ListKeys(ctx, vhost, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListKeysResponse(rsp)
+}
+
 // PeekMessagesWithResponse Look at messages
 //
 // Lists the messages in one state, without delivering or changing them. Needs read.
@@ -11049,7 +11253,7 @@ func (c *ClientWithResponses) RejectWithResponse(ctx context.Context, vhost Vhos
 
 // ReleaseWithBodyWithResponse Hand back unstarted work
 //
-// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -11064,7 +11268,7 @@ func (c *ClientWithResponses) ReleaseWithBodyWithResponse(ctx context.Context, v
 
 // ReleaseWithResponse Hand back unstarted work
 //
-// Returns the messages to the queue at once, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
+// Returns the messages to the queue, at once or after `delay_ms`, with no delivery spent and no backoff. Tags that hold no lease are listed in a 409, and the others are applied all the same. Needs read.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14030,7 +14234,68 @@ func ParseGetRawResponse(rsp *http.Response) (*GetRawResponse, error) {
 			}
 			headers.WarrenDeliveryTag = &value
 		}
+		if values := rsp.Header.Values("Warren-Ordering-Key"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Warren-Ordering-Key", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.WarrenOrderingKey = &value
+		}
 		response.Headers200 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListKeysResponse parses an HTTP response from a ListKeysWithResponse call
+func ParseListKeysResponse(rsp *http.Response) (*ListKeysResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListKeysResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest KeyLineList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
+		var dest ResourceLocked
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON423 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
 	}
 
 	return response, nil

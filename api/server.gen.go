@@ -173,6 +173,9 @@ type ServerInterface interface {
 	// GetRaw Get one message as bytes
 	// (POST /v1/vhosts/{vhost}/queues/{name}/get-raw)
 	GetRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params GetRawParams)
+	// ListKeys List the ordering keys with the longest lines
+	// (GET /v1/vhosts/{vhost}/queues/{name}/keys)
+	ListKeys(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ListKeysParams)
 	// PeekMessages Look at messages
 	// (GET /v1/vhosts/{vhost}/queues/{name}/messages)
 	PeekMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params PeekMessagesParams)
@@ -514,6 +517,12 @@ func (_ Unimplemented) GetMessages(w http.ResponseWriter, r *http.Request, vhost
 // GetRaw Get one message as bytes
 // (POST /v1/vhosts/{vhost}/queues/{name}/get-raw)
 func (_ Unimplemented) GetRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params GetRawParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListKeys List the ordering keys with the longest lines
+// (GET /v1/vhosts/{vhost}/queues/{name}/keys)
+func (_ Unimplemented) ListKeys(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ListKeysParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2488,6 +2497,32 @@ func (siw *ServerInterfaceWrapper) PublishRaw(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// ------------- Optional query parameter "deliver_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "deliver_at", r.URL.Query(), &params.DeliverAt, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "deliver_at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "deliver_at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ordering_key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ordering_key", r.URL.Query(), &params.OrderingKey, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ordering_key"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ordering_key", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "dedup_key" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "dedup_key", r.URL.Query(), &params.DedupKey, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -3590,6 +3625,65 @@ func (siw *ServerInterfaceWrapper) GetRaw(w http.ResponseWriter, r *http.Request
 	handler.ServeHTTP(w, r)
 }
 
+// ListKeys operation middleware
+func (siw *ServerInterfaceWrapper) ListKeys(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name QueuePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListKeysParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListKeys(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // PeekMessages operation middleware
 func (siw *ServerInterfaceWrapper) PeekMessages(w http.ResponseWriter, r *http.Request) {
 
@@ -4205,6 +4299,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages", wrapper.PeekMessages)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/keys", wrapper.ListKeys)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/redrive", wrapper.Redrive)

@@ -127,8 +127,33 @@ func (e ExchangeType) Valid() bool {
 	}
 }
 
+// Defines values for HeldBy.
+const (
+	HeldByMaxUnacked HeldBy = "max_unacked"
+	HeldByPaused     HeldBy = "paused"
+	HeldByRateLimit  HeldBy = "rate_limit"
+	HeldByRetry      HeldBy = "retry"
+)
+
+// Valid indicates whether the value is a known member of the HeldBy enum.
+func (e HeldBy) Valid() bool {
+	switch e {
+	case HeldByMaxUnacked:
+		return true
+	case HeldByPaused:
+		return true
+	case HeldByRateLimit:
+		return true
+	case HeldByRetry:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for MessageState.
 const (
+	MessageStateBlocked MessageState = "blocked"
 	MessageStateDead    MessageState = "dead"
 	MessageStateDelayed MessageState = "delayed"
 	MessageStateReady   MessageState = "ready"
@@ -138,6 +163,8 @@ const (
 // Valid indicates whether the value is a known member of the MessageState enum.
 func (e MessageState) Valid() bool {
 	switch e {
+	case MessageStateBlocked:
+		return true
 	case MessageStateDead:
 		return true
 	case MessageStateDelayed:
@@ -240,6 +267,7 @@ func (e ProblemCode) Valid() bool {
 
 // Defines values for PurgeState.
 const (
+	PurgeStateBlocked PurgeState = "blocked"
 	PurgeStateDead    PurgeState = "dead"
 	PurgeStateDelayed PurgeState = "delayed"
 	PurgeStateReady   PurgeState = "ready"
@@ -248,6 +276,8 @@ const (
 // Valid indicates whether the value is a known member of the PurgeState enum.
 func (e PurgeState) Valid() bool {
 	switch e {
+	case PurgeStateBlocked:
+		return true
 	case PurgeStateDead:
 		return true
 	case PurgeStateDelayed:
@@ -388,6 +418,9 @@ type CallRequest struct {
 	// DelayMs How long until the message is ready. At most a year, and 0 by default.
 	DelayMs *DelayMs `json:"delay_ms,omitzero"`
 
+	// DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
+	DeliverAt *DeliverAt `json:"deliver_at,omitzero"`
+
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 
@@ -396,6 +429,9 @@ type CallRequest struct {
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -531,8 +567,9 @@ type CorrelationID = string
 
 // Counts How many messages are in each state.
 //
-// Examples: {"dead":1,"delayed":0,"ready":12,"unacked":3}
+// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
 type Counts struct {
+	Blocked int64 `json:"blocked"`
 	Dead    int64 `json:"dead"`
 	Delayed int64 `json:"delayed"`
 	Ready   int64 `json:"ready"`
@@ -612,23 +649,29 @@ type DeclareQueueRequest struct {
 	// Exclusive It belongs to the request's channel and ends with it, so it is never durable. Others may only publish to it and see it listed. False by default.
 	Exclusive *bool `json:"exclusive,omitzero"`
 
-	// ExpiresMs Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default. If it holds delayed or parked messages, it loses only its bindings.
+	// ExpiresMs Delete it after this long with no get, consumer, unacked message or `PUT`. Never by default. If it holds delayed or parked messages, it loses only its bindings. A paused queue counts as used.
 	ExpiresMs *int64 `json:"expires_ms,omitzero"`
 
 	// LeaseMs How long a delivery may stay unacked. 30 seconds by default.
 	LeaseMs *LeaseMs `json:"lease_ms,omitzero"`
 
-	// MaxBytes The most payload bytes of ready and delayed messages, checked at publish. Unlimited by default.
+	// MaxBytes The most payload bytes of ready, blocked and delayed messages, checked at publish. Unlimited by default.
 	MaxBytes *int64 `json:"max_bytes,omitzero"`
 
 	// MaxDeliveries After exactly this many deliveries a message is dead-lettered, or parked as `dead` if there is no dead-letter exchange. Unlimited by default.
 	MaxDeliveries *int `json:"max_deliveries,omitzero"`
 
-	// MaxLength The most ready and delayed messages, checked at publish. Unlimited by default.
+	// MaxLength The most ready, blocked and delayed messages, checked at publish. Unlimited by default.
 	MaxLength *int64 `json:"max_length,omitzero"`
 
 	// MaxPriority The highest priority it tells apart. By default it ignores priorities.
 	MaxPriority *int `json:"max_priority,omitzero"`
+
+	// MaxUnacked The most messages that may be leased at once, across all consumers. Unlimited by default.
+	MaxUnacked *int64 `json:"max_unacked,omitzero"`
+
+	// MaxUnackedPerKey How many messages with one `ordering_key` may be out at once. 1 by default. With more, keys still take turns, but the messages of a key are no longer handled in strict order.
+	MaxUnackedPerKey *int64 `json:"max_unacked_per_key,omitzero"`
 
 	// MessageTTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
 	MessageTTLMs *TTLMs `json:"message_ttl_ms,omitzero"`
@@ -636,10 +679,16 @@ type DeclareQueueRequest struct {
 	// Overflow What it does when full. `reject-publish` by default, but `drop-head` while it is a temporary queue: one with `exclusive`, `auto_delete` or `expires_ms`.
 	Overflow *Overflow `json:"overflow,omitzero"`
 
+	// Paused Deliver nothing. Publishes, settles, TTLs and limits go on. False by default.
+	Paused *bool `json:"paused,omitzero"`
+
+	// RateLimit Spreads deliveries evenly over time, counted across all nodes. A redelivery counts too.
+	RateLimit *RateLimitRequest `json:"rate_limit,omitzero"`
+
 	// RetryBackoff Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`. Without it, a message's first ten failures return it at once, and later ones wait from a second, doubling to a minute. A `single_active_consumer` queue has no such default.
 	RetryBackoff *RetryBackoffRequest `json:"retry_backoff,omitzero"`
 
-	// SingleActiveConsumer Only one subscribed consumer receives at a time. False by default.
+	// SingleActiveConsumer Only one subscribed consumer receives at a time, and a message that waits for its retry holds back the others. A consumer that lets a lease lapse loses all of its leases, and becomes the last standby. False by default.
 	SingleActiveConsumer *bool `json:"single_active_consumer,omitzero"`
 }
 
@@ -671,6 +720,9 @@ type Definitions = json.RawMessage
 
 // DelayMs How long until the message is ready. At most a year, and 0 by default.
 type DelayMs = int64
+
+// DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
+type DeliverAt = time.Time
 
 // Delivery A message handed to a consumer. Its payload is in the form it was published in.
 //
@@ -711,6 +763,9 @@ type Delivery struct {
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID MessageID `json:"message_id"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -850,6 +905,9 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// HeldBy Why a queue is delivering nothing for now. The first three name a setting. `retry` means that a message of a `single_active_consumer` queue is waiting for its retry, and the others wait behind it.
+type HeldBy string
+
 // Identity The caller, and the server that answered.
 type Identity struct {
 	// Auth How the caller was identified.
@@ -880,6 +938,23 @@ type ImportResult struct {
 
 	// Warnings What was left out or only approximated.
 	Warnings []string `json:"warnings"`
+}
+
+// KeyLine The messages of a queue that have one ordering key, apart from those that are not yet due or are parked.
+type KeyLine struct {
+	// Blocked How many of them wait behind the others, which are ready, unacked or waiting for a retry.
+	Blocked int64 `json:"blocked"`
+
+	// Length How many there are.
+	Length int64 `json:"length"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey OrderingKey `json:"ordering_key"`
+}
+
+// KeyLineList A queue's longest lines.
+type KeyLineList struct {
+	Items []KeyLine `json:"items"`
 }
 
 // LeaseMs How long a delivery may stay unacked, from 100 ms to 12 hours.
@@ -925,6 +1000,9 @@ type Message struct {
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID MessageID `json:"message_id"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -972,7 +1050,7 @@ type MessageList struct {
 	NextCursor *NextCursor `json:"next_cursor,omitzero"`
 }
 
-// MessageState Where a message is in its life. `ready` waits for a consumer, `unacked` is leased to one, `delayed` waits for its time, and `dead` is parked until it is redriven or purged.
+// MessageState Where a message is in its life. `ready` waits for a consumer, `blocked` waits for an earlier message with its `ordering_key`, `unacked` is leased to a consumer, `delayed` waits for its time, and `dead` is parked until it is redriven or purged.
 type MessageState string
 
 // MessageType The application's name for this kind of message.
@@ -998,6 +1076,9 @@ type OpenChannelRequest struct {
 	TimeoutMs *int64 `json:"timeout_ms,omitzero"`
 }
 
+// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+type OrderingKey = string
+
 // Overflow What a full queue does. `reject-publish` refuses new messages with a 429. `drop-head` drops the oldest of the lowest priority, which is dead-lettered or else discarded.
 type Overflow string
 
@@ -1008,7 +1089,7 @@ type Overview struct {
 
 	// Counts How many messages are in each state.
 	//
-	// Examples: {"dead":1,"delayed":0,"ready":12,"unacked":3}
+	// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
 	Counts Counts `json:"counts"`
 
 	// DeliveredTotal The sum over the existing queues. It falls when a queue is deleted.
@@ -1139,6 +1220,9 @@ type PublishRequest struct {
 	// DelayMs How long until the message is ready. At most a year, and 0 by default.
 	DelayMs *DelayMs `json:"delay_ms,omitzero"`
 
+	// DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
+	DeliverAt *DeliverAt `json:"deliver_at,omitzero"`
+
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 
@@ -1147,6 +1231,9 @@ type PublishRequest struct {
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -1194,7 +1281,7 @@ type PublishResult struct {
 //
 // Examples: {"states":["dead"]}
 type PurgeRequest struct {
-	// States The states to empty. `ready` and `delayed` by default.
+	// States The states to empty. `ready`, `blocked` and `delayed` by default.
 	States []PurgeState `json:"states,omitzero"`
 }
 
@@ -1217,7 +1304,7 @@ type Queue struct {
 
 	// Counts How many messages are in each state.
 	//
-	// Examples: {"dead":1,"delayed":0,"ready":12,"unacked":3}
+	// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
 	Counts               Counts    `json:"counts"`
 	CreatedAt            time.Time `json:"created_at"`
 	DeadLetterExchange   *string   `json:"dead_letter_exchange,omitzero"`
@@ -1235,14 +1322,19 @@ type Queue struct {
 	Exclusive      bool      `json:"exclusive"`
 	ExpiresMs      *int64    `json:"expires_ms,omitzero"`
 
+	// HeldBy Why it is holding back. Absent if it is not, or if it is not paused and no message is ready.
+	HeldBy *HeldBy `json:"held_by,omitzero"`
+
 	// Ignored Only in the answer to `PUT`, and always there. The stated settings that differ from the queue's and were not applied.
-	Ignored       []string `json:"ignored,omitzero"`
-	LeaseMs       int64    `json:"lease_ms"`
-	MaxBytes      *int64   `json:"max_bytes,omitzero"`
-	MaxDeliveries *int     `json:"max_deliveries,omitzero"`
-	MaxLength     *int64   `json:"max_length,omitzero"`
-	MaxPriority   *int     `json:"max_priority,omitzero"`
-	MessageTTLMs  *int64   `json:"message_ttl_ms,omitzero"`
+	Ignored          []string `json:"ignored,omitzero"`
+	LeaseMs          int64    `json:"lease_ms"`
+	MaxBytes         *int64   `json:"max_bytes,omitzero"`
+	MaxDeliveries    *int     `json:"max_deliveries,omitzero"`
+	MaxLength        *int64   `json:"max_length,omitzero"`
+	MaxPriority      *int     `json:"max_priority,omitzero"`
+	MaxUnacked       *int64   `json:"max_unacked,omitzero"`
+	MaxUnackedPerKey int64    `json:"max_unacked_per_key"`
+	MessageTTLMs     *int64   `json:"message_ttl_ms,omitzero"`
 
 	// MovedTotal How many messages a redrive has taken from it. Each counts as published again where it arrives.
 	MovedTotal int64 `json:"moved_total"`
@@ -1250,14 +1342,18 @@ type Queue struct {
 	// Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 	Name Name `json:"name"`
 
-	// OldestReadyAgeMs The age of the oldest ready message. Absent when none is ready.
+	// OldestReadyAgeMs How long the oldest ready or blocked message has waited. Absent when there is none.
 	OldestReadyAgeMs *int64 `json:"oldest_ready_age_ms,omitzero"`
 
 	// Overflow What it does when full.
 	Overflow Overflow `json:"overflow"`
+	Paused   bool     `json:"paused"`
 
 	// PublishedTotal How many messages it has taken since it was created.
 	PublishedTotal int64 `json:"published_total"`
+
+	// RateLimit A queue's rate limit. `RateLimitRequest` explains it.
+	RateLimit *RateLimit `json:"rate_limit,omitzero"`
 
 	// RetryBackoff A queue's waits between deliveries. `RetryBackoffRequest` explains them.
 	RetryBackoff         *RetryBackoff `json:"retry_backoff,omitzero"`
@@ -1270,6 +1366,32 @@ type QueueList struct {
 
 	// NextCursor The `cursor` of the next page. Absent on the last.
 	NextCursor *NextCursor `json:"next_cursor,omitzero"`
+}
+
+// RateLimit A queue's rate limit. `RateLimitRequest` explains it.
+type RateLimit struct {
+	Burst    int64 `json:"burst"`
+	Messages int64 `json:"messages"`
+	PerMs    int64 `json:"per_ms"`
+}
+
+// RateLimitPatch Changes to `rate_limit`. A queue that has none needs `messages` and `per_ms`.
+type RateLimitPatch struct {
+	Burst    nullable.Nullable[int64] `json:"burst,omitzero"`
+	Messages nullable.Nullable[int64] `json:"messages,omitzero"`
+	PerMs    nullable.Nullable[int64] `json:"per_ms,omitzero"`
+}
+
+// RateLimitRequest Spreads deliveries evenly over time, counted across all nodes. A redelivery counts too.
+type RateLimitRequest struct {
+	// Burst The most deliveries that an idle queue saves up. A tenth of `messages` by default, and at least 1.
+	Burst *int64 `json:"burst,omitzero"`
+
+	// Messages How many deliveries to allow in each `per_ms`.
+	Messages int64 `json:"messages"`
+
+	// PerMs The period.
+	PerMs int64 `json:"per_ms"`
 }
 
 // RecoverResult The outcome of a recover.
@@ -1295,11 +1417,11 @@ type RedriveRequest struct {
 type RedriveResult struct {
 	Moved int64 `json:"moved"`
 
-	// Skipped How many stayed because their target is full or gone.
+	// Skipped How many stayed because their target is full or gone, or behind such a one with their key.
 	Skipped int64 `json:"skipped"`
 }
 
-// RedriveState Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that were routed to it.
+// RedriveState Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that were routed to it, blocked ones included.
 type RedriveState string
 
 // RejectReason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid Unicode becomes U+FFFD.
@@ -1334,6 +1456,9 @@ type RejectResult struct {
 //
 // Examples: {"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"]}
 type ReleaseRequest struct {
+	// DelayMs How long until they are ready again. Each keeps its place meanwhile. 0 by default.
+	DelayMs *DelayMs `json:"delay_ms,omitzero"`
+
 	// DeliveryTags The `delivery_tag` of each delivery.
 	DeliveryTags DeliveryTags `json:"delivery_tags"`
 }
@@ -1481,6 +1606,9 @@ type TransactionPublish struct {
 	// DelayMs How long until the message is ready. At most a year, and 0 by default.
 	DelayMs *DelayMs `json:"delay_ms,omitzero"`
 
+	// DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
+	DeliverAt *DeliverAt `json:"deliver_at,omitzero"`
+
 	// Exchange The exchange to publish to.
 	Exchange Name `json:"exchange"`
 
@@ -1492,6 +1620,9 @@ type TransactionPublish struct {
 
 	// MessageID Identifies the message. Generated if the publisher gives none.
 	MessageID *MessageID `json:"message_id,omitzero"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -1568,8 +1699,14 @@ type UpdateQueueRequest struct {
 	MaxBytes             nullable.Nullable[int64]    `json:"max_bytes,omitzero"`
 	MaxDeliveries        nullable.Nullable[int]      `json:"max_deliveries,omitzero"`
 	MaxLength            nullable.Nullable[int64]    `json:"max_length,omitzero"`
+	MaxUnacked           nullable.Nullable[int64]    `json:"max_unacked,omitzero"`
+	MaxUnackedPerKey     nullable.Nullable[int64]    `json:"max_unacked_per_key,omitzero"`
 	MessageTTLMs         nullable.Nullable[int64]    `json:"message_ttl_ms,omitzero"`
 	Overflow             nullable.Nullable[Overflow] `json:"overflow,omitzero"`
+	Paused               nullable.Nullable[bool]     `json:"paused,omitzero"`
+
+	// RateLimit Changes to `rate_limit`. A queue that has none needs `messages` and `per_ms`.
+	RateLimit nullable.Nullable[RateLimitPatch] `json:"rate_limit,omitzero"`
 
 	// RetryBackoff Changes to `retry_backoff`. A queue that has none needs `initial_ms`.
 	RetryBackoff nullable.Nullable[RetryBackoffPatch] `json:"retry_backoff,omitzero"`
@@ -1971,6 +2108,12 @@ type PublishRawParams struct {
 	// DelayMs How long until the message is ready.
 	DelayMs *DelayMs `form:"delay_ms,omitempty" json:"delay_ms,omitzero"`
 
+	// DeliverAt When the message is ready, in place of `delay_ms`: an RFC 3339 time with an offset. Write a plus sign as `%2B`.
+	DeliverAt *string `form:"deliver_at,omitempty" json:"deliver_at,omitzero"`
+
+	// OrderingKey Messages with the same key are delivered one at a time, in order.
+	OrderingKey *OrderingKey `form:"ordering_key,omitempty" json:"ordering_key,omitzero"`
+
 	// DedupKey Makes the publish safe to repeat.
 	DedupKey *DedupKey `form:"dedup_key,omitempty" json:"dedup_key,omitzero"`
 
@@ -2094,6 +2237,12 @@ type GetRawParams struct {
 	// LeaseMs How long the delivery may stay unacked. The queue's `lease_ms` by default.
 	LeaseMs *LeaseMs `form:"lease_ms,omitempty" json:"lease_ms,omitzero"`
 
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// ListKeysParams defines parameters for ListKeys.
+type ListKeysParams struct {
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }

@@ -89,6 +89,20 @@ CREATE TABLE warren.limits (
 );
 INSERT INTO warren.limits DEFAULT VALUES;
 
+-- A publish that is kept holds back later ones with its ordering key.
+ALTER TABLE warren.outbox ADD ordering_key text COLLATE "C";
+
+-- The moment that an RFC 3339 time with an offset names, or NULL for any other text. A cast would take "tomorrow", but not every offset.
+CREATE FUNCTION warren.moment(rfc3339 text) RETURNS timestamptz LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts text[] := regexp_match(rfc3339,
+        '^([0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3])(?::[0-5][0-9]){2})(?:[.][0-9]+)?(?:Z|([+-](?:[01][0-9]|2[0-3]):[0-5][0-9]))$');
+BEGIN
+    RETURN (parts[1]::timestamp - coalesce(parts[2], '0')::interval) AT TIME ZONE 'UTC';
+EXCEPTION WHEN datetime_field_overflow THEN
+    RETURN NULL;
+END $$;
+
 -- Whether valid JSON has arrays or objects nested deeper than "most". It works on the text, which jsonb might refuse.
 CREATE FUNCTION warren.nests_deeper(document text, most integer) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -139,13 +153,19 @@ DECLARE
     highest bigint := CASE name WHEN 'priority' THEN 255 WHEN 'delay_ms' THEN 31536000000 ELSE 3153600000000 END;
 BEGIN
     CASE
-    WHEN name IN ('message_id', 'content_type', 'content_encoding', 'correlation_id', 'reply_to', 'type', 'app_id', 'dedup_key') THEN
+    WHEN name IN ('message_id', 'content_type', 'content_encoding', 'correlation_id', 'reply_to', 'type', 'app_id', 'dedup_key', 'ordering_key') THEN
         IF kind <> 'string' OR octet_length(value #>> '{}') > 255 OR (name = 'dedup_key' AND value::text = '""') THEN
             RETURN format('must be a string of %s to 255 bytes', (name = 'dedup_key')::integer);
         END IF;
     WHEN name IN ('priority', 'ttl_ms', 'delay_ms', 'dedup_window_ms') THEN
         IF (CASE WHEN value::text ~ '^[0-9]{1,15}$' THEN value::text::bigint NOT BETWEEN lowest AND highest ELSE true END) THEN
             RETURN format('must be an integer from %s to %s', lowest, highest);
+        END IF;
+    WHEN name = 'deliver_at' THEN
+        IF kind <> 'string' OR warren.moment(value #>> '{}') IS NULL THEN
+            RETURN 'must be an RFC 3339 time with an offset, such as "2030-01-31T12:00:00Z"';
+        ELSIF warren.moment(value #>> '{}') > clock_timestamp() + warren.ms(31536000000) THEN
+            RETURN 'must be at most 365 days from now';
         END IF;
     WHEN name IN ('persistent', 'mandatory') THEN
         IF kind <> 'boolean' THEN
@@ -216,6 +236,9 @@ BEGIN
             RAISE invalid_parameter_value USING MESSAGE = format('option %s %s', to_json(option.key), fault);
         END IF;
     END LOOP;
+    IF options ->> 'deliver_at' IS NOT NULL AND options ->> 'delay_ms' IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'options may have "deliver_at" or "delay_ms", not both';
+    END IF;
     IF exchange = 'amq.default' AND warren.lacks_queue(own_vhost, routing_key, options) THEN
         RAISE undefined_object USING MESSAGE = format('there is no queue %L in vhost %L', routing_key, vhost),
             HINT = 'Declare it first, or pass the option "mandatory": false to discard the message.';
@@ -223,7 +246,8 @@ BEGIN
 
     given_id := coalesce(nullif(options ->> 'message_id', ''), gen_random_uuid()::text);
     INSERT INTO warren.outbox VALUES (
-        nextval('warren.outbox_ids'), clock_timestamp(), NULL, own_vhost, is_json, caller, exchange, routing_key, given_id, options::text, body);
+        nextval('warren.outbox_ids'), clock_timestamp(), NULL, own_vhost, is_json, caller, exchange, routing_key, given_id, options::text, body,
+        nullif(options ->> 'ordering_key', ''));
     RETURN given_id;
 END $$;
 

@@ -48,7 +48,7 @@ CREATE TABLE warren.counters (
     leased        bigint NOT NULL,
     delayed       bigint NOT NULL,
     dead          bigint NOT NULL,
-    bytes         bigint NOT NULL, -- of ready and delayed messages
+    bytes         bigint NOT NULL, -- of ready, blocked and delayed messages
     published     bigint NOT NULL, -- for a channel, its last confirm
     delivered     bigint NOT NULL,
     acked         bigint NOT NULL,
@@ -59,12 +59,20 @@ CREATE TABLE warren.counters (
     maxlen        bigint NOT NULL,
     purged        bigint NOT NULL,
     position      bigint NOT NULL, -- in slot 0, the last that the queue gave a message
+    blocked       bigint NOT NULL,
+    retrying      bigint NOT NULL, -- of the delayed messages, those that were returned
     used_at       timestamptz,     -- until when a queue that expires was in use
     refilled_at   timestamptz,     -- when a delayed or parked message last became ready
+    tokens_at     timestamptz,     -- in slot 0, when a rate limit last let a message through
     slot          integer NOT NULL,
     -- In slot 0, for each lane, a position below which nothing is ready, or NULL if nothing is. Scans start there,
     -- and so do not walk over rows that vacuum may not yet remove.
     floors        bigint[],
+    -- Floors of the same kind, for lines.version, blocked.position and ready.joined.
+    line_floor     bigint,
+    blocked_floor  bigint,
+    promoted_floor bigint,
+    tokens        double precision, -- how many more deliveries the rate limit allowed at tokens_at
     PRIMARY KEY (subject_id, slot, generation)
 ) WITH (fillfactor = 50, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_cost_delay = 0,
         autovacuum_analyze_threshold = 2000000000);
@@ -74,7 +82,9 @@ SET LOCAL enable_seqscan = off;
 SET LOCAL jit = off;
 INSERT INTO warren.counters
 SELECT s.id, 0, 0, t.ready, t.leased, t.delayed, t.dead, t.bytes, t.published, t.delivered, 0, 0, 0, 0, 0, 0, 0,
-       (SELECT last_value FROM warren.positions), t.used_at, NULL, 0, ARRAY(
+       (SELECT last_value FROM warren.positions), 0,
+       CASE WHEN t.delayed > 0 THEN (SELECT count(*) FROM warren.delayed WHERE queue_id = s.id AND deliveries > 0) ELSE 0 END,
+       t.used_at, NULL, NULL, 0, ARRAY(
            SELECT (SELECT r.position FROM warren.ready r WHERE r.queue_id = s.id AND r.lane = l.lane AND r.position >= l.floor ORDER BY 1 LIMIT 1)
            FROM warren.lanes(s.id, coalesce((SELECT coalesce(max_priority, 0) FROM warren.queues WHERE id = s.id), 32)) l
            WHERE t.position > 0 ORDER BY l.lane)
@@ -96,7 +106,8 @@ ALTER SEQUENCE warren.positions RENAME TO row_ids;
 CREATE FUNCTION warren.totals(subject bigint) RETURNS TABLE (
     ready bigint, leased bigint, delayed bigint, dead bigint, bytes bigint, published bigint, delivered bigint,
     acked bigint, dead_lettered bigint, moved bigint, rejected bigint, expired bigint, maxlen bigint, purged bigint,
-    "position" bigint, used_at timestamptz, refilled_at timestamptz)
+    "position" bigint, used_at timestamptz, refilled_at timestamptz,
+    blocked bigint, retrying bigint, line_floor bigint, tokens double precision, tokens_at timestamptz)
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE newest AS (
         (SELECT * FROM warren.counters WHERE subject_id = subject ORDER BY slot DESC, generation DESC LIMIT 1)
@@ -109,7 +120,8 @@ LANGUAGE sql STABLE AS $$
            coalesce(sum(dead), 0)::bigint, coalesce(sum(bytes), 0)::bigint, coalesce(sum(published), 0)::bigint,
            coalesce(sum(delivered), 0)::bigint, coalesce(sum(acked), 0)::bigint, coalesce(sum(dead_lettered), 0)::bigint,
            coalesce(sum(moved), 0)::bigint, coalesce(sum(rejected), 0)::bigint, coalesce(sum(expired), 0)::bigint,
-           coalesce(sum(maxlen), 0)::bigint, coalesce(sum(purged), 0)::bigint, coalesce(max(position), 0), max(used_at), max(refilled_at)
+           coalesce(sum(maxlen), 0)::bigint, coalesce(sum(purged), 0)::bigint, coalesce(max(position), 0), max(used_at), max(refilled_at),
+           coalesce(sum(blocked), 0)::bigint, coalesce(sum(retrying), 0)::bigint, coalesce(max(line_floor), 0), coalesce(max(tokens), 0), max(tokens_at)
     FROM newest
 $$;
 
@@ -167,10 +179,11 @@ END $$;
 
 ------------------------------------------------------------------------------------------------ Messages
 
--- Older messages have NULL in both, which means that the headers are in the message, and that the allowance is whole.
+-- Older messages have NULL in these, which means that the headers are in the message, and that the allowance is whole.
 ALTER TYPE warren.message
     ADD ATTRIBUTE headers_id bigint, -- large headers, a NUL and bcc, in warren.bodies
-    ADD ATTRIBUTE allowance integer; -- how many more copies this one may become as a dead letter
+    ADD ATTRIBUTE allowance integer, -- how many more copies this one may become as a dead letter
+    ADD ATTRIBUTE ordering_key text;
 
 -- Messages up to this position were stored when PostgreSQL last crashed, and so may have been delivered.
 ALTER TABLE warren.queues ADD doubted_up_to bigint NOT NULL DEFAULT 0;
@@ -193,6 +206,93 @@ CREATE FUNCTION warren.posted_since(seen pg_snapshot) RETURNS TABLE (vhost_id in
     SELECT o.* FROM pg_snapshot_xip(seen) AS running,
     LATERAL (SELECT vhost_id, id FROM warren.outbox WHERE xid = running AND num_nulls(retry_at) = 1 OFFSET 0) o
 $$;
+
+------------------------------------------------------------------------------------------------ Ordering keys and flow
+
+ALTER TABLE warren.queues
+    ADD max_unacked_per_key bigint NOT NULL DEFAULT 1, ADD paused boolean NOT NULL DEFAULT false, ADD max_unacked bigint, ADD rate_limit jsonb;
+
+-- Names the messages of a queue that share an ordering key. As one value it suits no index but its own.
+CREATE FUNCTION warren.line(queue_id bigint, ordering_key text) RETURNS bytea LANGUAGE sql STABLE RETURN int8send(queue_id) || textsend(ordering_key);
+
+-- Messages that wait behind an earlier one with their ordering key.
+CREATE TABLE warren.blocked (
+    queue_id   bigint NOT NULL,
+    position   bigint NOT NULL,
+    ready_at   timestamptz NOT NULL,
+    expires_at timestamptz,
+    deliveries integer NOT NULL,
+    line       bytea NOT NULL,
+    message    warren.message NOT NULL,
+    PRIMARY KEY (queue_id, position)
+) WITH (autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_cost_delay = 0,
+        autovacuum_analyze_threshold = 2000000000, toast.autovacuum_vacuum_scale_factor = 0.1, toast.autovacuum_vacuum_cost_delay = 0);
+ALTER TABLE warren.blocked ALTER message SET STORAGE EXTERNAL, ALTER message SET STATISTICS 0;
+CREATE INDEX ON warren.blocked (line, position);
+CREATE INDEX ON warren.blocked (expires_at, position) WHERE expires_at IS NOT NULL;
+
+-- A row for each ordering key that has messages in a queue. Each change replaces it by one with a higher version.
+CREATE TABLE warren.lines (
+    queue_id bigint NOT NULL,
+    version  bigint NOT NULL,
+    length   bigint NOT NULL,
+    out      bigint NOT NULL, -- of its messages, those that are ready, leased or waiting for a retry; the others are blocked
+    floor    bigint NOT NULL, -- none of them is blocked below this position
+    line     bytea NOT NULL,
+    PRIMARY KEY (queue_id, version)
+) WITH (autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_cost_delay = 0,
+        autovacuum_analyze_threshold = 2000000000);
+CREATE INDEX ON warren.lines (line, version);
+CREATE INDEX ON warren.lines (queue_id, length) WHERE length > 1;
+
+-- A blocked message is promoted to a new position, behind those that are ready. This is the one that it had, and so its age.
+-- A delayed message has one if it was returned.
+ALTER TABLE warren.ready ADD joined bigint;
+ALTER TABLE warren.leased ADD joined bigint;
+ALTER TABLE warren.delayed ADD joined bigint;
+CREATE INDEX ON warren.ready (queue_id, joined) WHERE joined IS NOT NULL;
+
+-- A queue's blocked messages, and its ready ones that were blocked, as far as they joined it after a position.
+CREATE FUNCTION warren.still_blocked(of_queue bigint, after bigint) RETURNS SETOF warren.blocked LANGUAGE sql STABLE AS $$
+    SELECT * FROM warren.blocked WHERE queue_id = of_queue AND position >= (
+        SELECT CASE WHEN blocked_floor <= after THEN after + 1 ELSE blocked_floor END
+        FROM warren.counters WHERE subject_id = of_queue AND slot = 0 ORDER BY generation DESC LIMIT 1)
+$$;
+CREATE FUNCTION warren.promoted(of_queue bigint, after bigint) RETURNS SETOF warren.ready LANGUAGE sql STABLE AS $$
+    SELECT * FROM warren.ready WHERE queue_id = of_queue AND joined >= (
+        SELECT CASE WHEN promoted_floor <= after THEN after + 1 ELSE promoted_floor END
+        FROM warren.counters WHERE subject_id = of_queue AND slot = 0 ORDER BY generation DESC LIMIT 1)
+$$;
+
+-- Since when a queue's oldest ready or blocked message has waited.
+CREATE FUNCTION warren.waiting_since(of_queue bigint) RETURNS TABLE (since timestamptz) LANGUAGE sql STABLE AS $$
+    SELECT least(
+        (SELECT min(ready_at) FROM warren.heads(of_queue)), (SELECT ready_at FROM warren.promoted(of_queue, 0) ORDER BY joined LIMIT 1),
+        (SELECT ready_at FROM warren.still_blocked(of_queue, 0) ORDER BY position LIMIT 1))
+$$;
+
+-- For finding the kept SQL publish that holds back later ones with its key.
+CREATE INDEX ON warren.outbox ((vhost_id::text || ' ' || ordering_key), id) WHERE retry_at IS NOT NULL AND ordering_key IS NOT NULL;
+
+-- Standbys take over in the order of this, or of their ids where it is NULL.
+ALTER TABLE warren.consumers ADD turn bigint;
+
+-- Chooses the active consumer of those of the queues that have a single one, once the demoted consumers have gone to the back.
+-- The active one stays, unless lapsed leases fill its prefetch: then nothing more can lapse, and it would stay for ever.
+CREATE FUNCTION warren.elect(queue_ids bigint[], demoted bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    queue_ids := ARRAY(SELECT id FROM warren.queues WHERE id = ANY (queue_ids) AND single_active_consumer ORDER BY id FOR NO KEY UPDATE);
+    IF queue_ids = '{}' THEN
+        RETURN;
+    END IF;
+    UPDATE warren.consumers SET turn = nextval('warren.subject_ids') WHERE id = ANY (demoted);
+    UPDATE warren.queues q SET sole_consumer_id = (
+        SELECT c.id FROM warren.consumers c WHERE c.queue_id = q.id
+        ORDER BY (SELECT count(*) FROM warren.lapsed WHERE holder_id = c.id) >= c.prefetch,
+                 (c.id = q.sole_consumer_id AND c.id <> ALL (demoted)) IS NOT TRUE, coalesce(c.turn, c.id)
+        LIMIT 1)
+    WHERE id = ANY (queue_ids);
+END $$;
 
 ------------------------------------------------------------------------------------------------ The ends of things
 
@@ -245,10 +345,11 @@ BEGIN
     PERFORM FROM warren.queues WHERE id = ANY (queue_ids) ORDER BY id FOR NO KEY UPDATE;
     DELETE FROM warren.consumers WHERE id = ANY (ids);
     UPDATE warren.queues q SET expires_at = now() + warren.ms(expires_ms), (sole_consumer_id, orphaned_until) = (
-        SELECT CASE WHEN q.single_active_consumer OR q.sole_consumer_id <> ALL (ids) THEN min(id) END,
+        SELECT CASE WHEN q.sole_consumer_id <> ALL (ids) THEN q.sole_consumer_id END,
                CASE WHEN q.auto_delete AND min(id) IS NULL THEN now() + grace END
         FROM (SELECT id FROM warren.consumers WHERE queue_id = q.id OFFSET 0) remaining)
     WHERE id = ANY (queue_ids);
+    PERFORM warren.elect(queue_ids, '{}');
     UPDATE warren.queues SET orphaned_until = now() WHERE channel_id = ANY (ids);
     DELETE FROM warren.channels WHERE id = ANY (ids);
     RETURN queue_ids;
@@ -267,7 +368,8 @@ DECLARE
     -- What expired before its queue did is owed to the dead-letter exchange, and upkeep is about to send it there.
     spared bigint[] := ARRAY(
         SELECT DISTINCT r.queue_id FROM (
-            SELECT queue_id, min(expires_at) AS expired_at FROM warren.ready
+            SELECT queue_id, min(expires_at) AS expired_at
+            FROM (SELECT queue_id, expires_at FROM warren.ready UNION ALL SELECT queue_id, expires_at FROM warren.blocked) waiting
             WHERE expires_at <= now() AND (queue_id = ANY (ids)) IS TRUE
               AND EXISTS (SELECT FROM warren.queues WHERE id = ANY (ids) AND dead_letter_exchange IS NOT NULL) GROUP BY queue_id) r
         WHERE (SELECT dead_letter_exchange IS NOT NULL AND r.expired_at <= least(orphaned_until, expires_at) + interval '1 second'
@@ -305,7 +407,7 @@ BEGIN
     PERFORM FROM warren.queues WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
     UPDATE warren.queues q SET expires_at = (
         SELECT greatest(q.expires_at, warren.ms(q.expires_ms) + CASE
-            WHEN t.leased > 0 OR EXISTS (SELECT FROM warren.consumers WHERE queue_id = q.id) THEN now() + interval '100 milliseconds'
+            WHEN q.paused OR t.leased > 0 OR EXISTS (SELECT FROM warren.consumers WHERE queue_id = q.id) THEN now() + interval '100 milliseconds'
             ELSE t.used_at END)
         FROM warren.totals(q.id) t)
     WHERE id = ANY (ids);
@@ -322,6 +424,7 @@ RETURNS TABLE (at timestamptz, queue_id bigint, vhost_id integer) LANGUAGE sql S
     (SELECT deadline, queue_id, NULL::integer FROM warren.leased WHERE chore = 0 AND deadline BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT due_at, queue_id, NULL FROM warren.delayed WHERE chore = 1 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT expires_at, queue_id, NULL FROM warren.ready WHERE chore = 2 AND expires_at BETWEEN since AND until ORDER BY 1 LIMIT most)
+    UNION ALL (SELECT expires_at, queue_id, NULL FROM warren.blocked WHERE chore = 2 AND expires_at BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT due_at, NULL, vhost_id FROM warren.dead_letters WHERE chore = 3 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT retry_at, NULL, vhost_id FROM warren.outbox WHERE chore = 4 AND retry_at BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT expires_at, NULL, vhost_id FROM warren.channels WHERE chore = 5 AND expires_at BETWEEN since AND until ORDER BY 1 LIMIT most)

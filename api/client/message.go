@@ -17,6 +17,8 @@ import (
 // Message is what a publisher sends. Every field is optional.
 type Message struct {
 	RoutingKey string
+	// OrderingKey has each queue deliver the messages that share it one at a time, in order.
+	OrderingKey string
 	// Payload is sent according to its type: a []byte as bytes, a string as text, a json.RawMessage
 	// as exactly that JSON, and anything else as encoding/json writes it.
 	Payload any
@@ -41,8 +43,9 @@ type Message struct {
 	Mandatory, AllowUnroutable bool
 	// TTL is how long the message may wait once it is ready; zero is no limit.
 	TTL time.Duration
-	// Delay is how long until the message is ready.
-	Delay time.Duration
+	// Delay is how long until the message is ready. DeliverAt may say when instead.
+	Delay     time.Duration
+	DeliverAt time.Time
 
 	// DedupKey makes the server ignore a repeat for DedupWindow, which is a day if zero. The client's
 	// own retries are safe without one. Set it to cover yours too.
@@ -66,13 +69,14 @@ func encode(m Message) ([]byte, error) {
 	if m.DedupKey == "" {
 		m.DedupWindow = 0
 	}
-	for _, text := range []string{m.RoutingKey, m.MessageID, m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.Type, m.AppID, m.DedupKey} {
+	for _, text := range []string{m.RoutingKey, m.OrderingKey, m.MessageID, m.ContentType, m.ContentEncoding, m.CorrelationID, m.ReplyTo, m.Type, m.AppID, m.DedupKey} {
 		if !utf8.ValidString(text) {
 			return nil, invalid("the message's property %q is not valid UTF-8", text)
 		}
 	}
 	fields := api.PublishRequest{
 		RoutingKey:      &m.RoutingKey,
+		OrderingKey:     optional(m.OrderingKey),
 		MessageID:       optional(m.MessageID),
 		ContentType:     optional(m.ContentType),
 		ContentEncoding: optional(m.ContentEncoding),
@@ -86,6 +90,9 @@ func encode(m Message) ([]byte, error) {
 		DelayMs:         optional(milliseconds(m.Delay)),
 		DedupKey:        optional(m.DedupKey),
 		DedupWindowMs:   optional(milliseconds(m.DedupWindow)),
+	}
+	if !m.DeliverAt.IsZero() {
+		fields.DeliverAt = new(m.DeliverAt.UTC())
 	}
 	if m.AllowUnroutable {
 		if m.Mandatory {

@@ -76,8 +76,13 @@ func (c *Client) Reject(ctx context.Context, queue string, cause error, tags ...
 
 // Release hands back messages whose work was not started, with no delivery spent and no backoff.
 func (c *Client) Release(ctx context.Context, queue string, tags ...string) error {
+	return c.ReleaseAfter(ctx, queue, 0, tags...)
+}
+
+// ReleaseAfter is Release for messages that are to be ready again only after a delay.
+func (c *Client) ReleaseAfter(ctx context.Context, queue string, delay time.Duration, tags ...string) error {
 	return c.settle(ctx, queue, tags, func(ctx context.Context) (*http.Response, error) {
-		return c.api.Release(ctx, c.vhost, queue, nil, api.ReleaseRequest{DeliveryTags: tags})
+		return c.api.Release(ctx, c.vhost, queue, nil, api.ReleaseRequest{DeliveryTags: tags, DelayMs: optional(milliseconds(max(delay, 0)))})
 	})
 }
 
@@ -122,3 +127,12 @@ func RetryAfter(delay time.Duration, err error) error {
 	}
 	return &fate{error: err, delayMs: new(milliseconds(max(delay, 0)))}
 }
+
+// snooze is the error that Snooze returns.
+type snooze time.Duration
+
+func (s snooze) Error() string { return "snoozed for " + time.Duration(s).String() }
+
+// Snooze is for a [Handler] to return, to say "not now". Its message comes again after the delay. That is not a failure,
+// so no delivery is spent. The message keeps its place, and so holds back the later ones with its ordering key.
+func Snooze(delay time.Duration) error { return snooze(delay) }

@@ -17,7 +17,7 @@ const partingPatience = 5 * time.Second
 const ackFailed = "warren: cannot ack finished work; it may be delivered again"
 
 // Handler does the work of one message. Returning nil acks it; an error or a panic rejects it, as
-// [Client.Reject] does, except that [ErrNotStarted] releases it. A message may come more than once, so
+// [Client.Reject] does, except that [ErrNotStarted] and [Snooze] release it. A message may come more than once, so
 // the work should be safe to repeat.
 //
 // The context ends, with the cause ErrLeaseLost, if the message may have gone to someone else.
@@ -196,11 +196,14 @@ func (w *worker) handleUntil(ctx context.Context) {
 func (w *worker) handle(ctx context.Context, j *job) {
 	tag := j.DeliveryTag // the handler may change the delivery
 	failure := w.call(j)
-	switch {
+	switch delay, snoozed := errors.AsType[snooze](failure); {
 	case failure == nil:
 		if j.ride == nil || !j.ride.join(tag) {
 			w.acks <- tag
 		}
+		return
+	case snoozed:
+		w.releaseAfter(time.Duration(delay), tag)
 		return
 	case errors.Is(failure, ErrNotStarted) && ctx.Err() != nil:
 		w.unstarted <- tag // released now, it would come back on the stream, behind later ones
@@ -252,11 +255,13 @@ func (w *worker) takeWaiting() (tags []string) {
 	}
 }
 
-func (w *worker) release(tags ...string) {
+func (w *worker) release(tags ...string) { w.releaseAfter(0, tags...) }
+
+func (w *worker) releaseAfter(delay time.Duration, tags ...string) {
 	ctx, cancel := context.WithTimeout(w.lasting, partingPatience)
 	defer cancel()
 	for some := range slices.Chunk(tags, maxPerRequest) {
-		if err := w.client.Release(ctx, w.queue, some...); err != nil && !isAny(err, ErrLeaseLost, ErrNotFound) {
+		if err := w.client.ReleaseAfter(ctx, w.queue, delay, some...); err != nil && !isAny(err, ErrLeaseLost, ErrNotFound) {
 			w.warn("warren: cannot release messages; they return when their leases end", err)
 		}
 	}

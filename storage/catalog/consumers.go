@@ -50,12 +50,12 @@ func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Con
 				INSERT INTO warren.consumers (tag, vhost_id, queue_id, channel_id, user_name, prefetch, auto_ack, exclusive, expires_at)
 				VALUES ($1, $2, $3, nullif($4::bigint, 0), $5, $6, $7, $8, now() + $9::interval) RETURNING id
 			), noted AS (
-				UPDATE warren.queues SET orphaned_until = NULL,
-					sole_consumer_id = CASE WHEN $8 OR single_active_consumer THEN coalesce(sole_consumer_id, (SELECT id FROM added)) END
+				UPDATE warren.queues SET orphaned_until = NULL, sole_consumer_id = CASE WHEN $8 THEN (SELECT id FROM added) ELSE sole_consumer_id END
 				WHERE id = $3
 			)
 			SELECT id FROM added`,
 			c.Tag, queue.VhostID, queue.ID, c.ChannelID, c.User, c.Prefetch, c.AutoAck, c.Exclusive, ConsumerTimeout).Into(&id)
+		p.Add(`SELECT warren.elect($1, '{}')`, []int64{queue.ID})
 		return nil
 	})
 	return id, err

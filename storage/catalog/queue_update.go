@@ -23,6 +23,9 @@ func (s *Store) UpdateQueue(ctx context.Context, vhost, name string, edit QueueE
 		}
 		p.Add(`UPDATE warren.queues SET (`+editableColumns+`) = (
 			SELECT `+editableColumns+` FROM jsonb_populate_record(NULL::warren.queues, $2)) WHERE id = $1`, queue.ID, settings)
+		if *queue.Settings.Paused && !*settings.Paused { // its consumers get the whole of expires_ms to come back
+			p.Add(`UPDATE warren.queues SET expires_at = greatest(expires_at, now() + warren.ms(expires_ms)) WHERE id = $1`, queue.ID)
+		}
 		if settings.DeadLetterExchange != nil && queue.Settings.DeadLetterExchange == nil {
 			holdDedupKeys(p, queue.ID)
 		}

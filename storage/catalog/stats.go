@@ -36,8 +36,8 @@ const (
 	// mostWorrying takes $1 queues, in turn the fullest, the one that has waited longest and the one with most parked.
 	mostWorrying = `
 		SELECT id FROM (
-			SELECT q.id, t.ready + t.leased + t.delayed + t.dead AS held, t.dead,
-			       CASE WHEN t.ready > 0 THEN (SELECT min(ready_at) FROM warren.heads(q.id)) END AS ready_since
+			SELECT q.id, t.ready + t.blocked + t.leased + t.delayed + t.dead AS held, t.dead,
+			       CASE WHEN t.ready + t.blocked > 0 THEN (SELECT since FROM warren.waiting_since(q.id)) END AS ready_since
 			FROM warren.queues q, warren.totals(q.id) t WHERE ` + namedByUser + ` OFFSET 0) figures
 		ORDER BY least(
 			row_number() OVER (ORDER BY held DESC, id),
@@ -56,8 +56,9 @@ func (s *Store) Stats(ctx context.Context, queues int) (stats Stats, err error) 
 		t := &stats.Totals
 		p.Add(`
 			SELECT count(*), greatest(count(*) FILTER (WHERE `+namedByUser+`) - $1, 0),
-			       coalesce(sum(t.ready), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0)
-			FROM warren.queues q, warren.totals(q.id) t`, queues).Into(&stats.QueueCount, &stats.OmittedQueues, &t.Ready, &t.Unacked, &t.Delayed, &t.Dead)
+			       coalesce(sum(t.ready), 0), coalesce(sum(t.blocked), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0)
+			FROM warren.queues q, warren.totals(q.id) t`, queues,
+		).Into(&stats.QueueCount, &stats.OmittedQueues, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Dead)
 		pg.Collect(p.Add(selectQueues+`WHERE q.id = ANY (ARRAY(`+mostWorrying+`))`, queues), &watched, scanQueue)
 		pg.Collect(p.Add(selectVhosts), &vhosts, scanVhost)
 		p.Add(`

@@ -19,7 +19,8 @@ func dueIn(table, deadline string) string {
 	return ` FROM warren.` + table + ` WHERE ` + deadline + ` BETWEEN $1 AND $2 AND (queue_id = ANY ($3)) IS TRUE ORDER BY ` + deadline
 }
 
-func (e *Engine) findDue(ctx context.Context, task *Task, state model.State, sql string) (places []model.Place, err error) {
+// findDue runs a statement that gives a deadline and a state, and then a lease or else a queue, a lane and a position.
+func (e *Engine) findDue(ctx context.Context, task *Task, sql string) (places []model.Place, err error) {
 	var first time.Time
 	err = e.db.Look(ctx, func(p *pg.Pipeline) error {
 		places = nil
@@ -28,10 +29,10 @@ func (e *Engine) findDue(ctx context.Context, task *Task, state model.State, sql
 			if places == nil {
 				first = decodeTime(raw[0])
 			}
-			if state == model.Unacked {
-				places = append(places, model.Lease(raw[1]).Place())
+			if state := model.State(raw[1]); state == model.Unacked {
+				places = append(places, model.Lease(raw[2]).Place())
 			} else {
-				places = append(places, model.Place{State: state, QueueID: decodeInt(raw[1]), Lane: int32(decodeInt(raw[2])), Position: decodeInt(raw[3])})
+				places = append(places, model.Place{State: state, QueueID: decodeInt(raw[2]), Lane: int32(decodeInt(raw[3])), Position: decodeInt(raw[4])})
 			}
 			return nil
 		})
@@ -45,26 +46,35 @@ func (e *Engine) findDue(ctx context.Context, task *Task, state model.State, sql
 
 // TakeBackLapsed returns messages whose leases have run out.
 func (e *Engine) TakeBackLapsed(ctx context.Context, task *Task) (more bool, err error) {
-	places, err := e.findDue(ctx, task, model.Unacked, `SELECT deadline, lease`+dueIn("leased", "deadline")+` LIMIT $4`)
-	if err == nil && places != nil {
-		_, err = e.Do(task.Vhost, rules.Returning(model.Lapse, column(places, (*model.Place).Lease)))
+	places, err := e.findDue(ctx, task, `SELECT deadline, 'unacked', lease`+dueIn("leased", "deadline")+` LIMIT $4`)
+	if err != nil || places == nil {
+		return false, err
+	}
+	// A single active consumer that lets one lease lapse loses them all.
+	others, err := e.findLeases(ctx, `
+		SELECT l.lease FROM warren.queues q, LATERAL (SELECT lease FROM warren.leased WHERE holder_id = q.sole_consumer_id OFFSET 0) l
+		WHERE q.id = ANY ($1) AND q.single_active_consumer LIMIT $2`, distinct(column(places, func(p *model.Place) int64 { return p.QueueID })), 10*partRows)
+	if err == nil {
+		_, err = e.Do(task.Vhost, append(rules.Returning(model.Lapse, column(places, (*model.Place).Lease)), rules.Returning(model.Forfeit, others)...))
 	}
 	return len(places) == partRows, err
 }
 
 // Ripen makes delayed messages ready.
 func (e *Engine) Ripen(ctx context.Context, task *Task) (more bool, err error) {
-	return e.sweepDue(ctx, task, rules.Ripen, model.Delayed, `SELECT due_at, queue_id, 0, position`+dueIn("delayed", "due_at")+`, position LIMIT $4`)
+	return e.sweepDue(ctx, task, rules.Ripen, `SELECT due_at, 'delayed', queue_id, 0, position`+dueIn("delayed", "due_at")+`, position LIMIT $4`)
 }
 
-// Expire lets ready messages die whose TTL is over.
+// Expire lets ready and blocked messages die whose TTL is over.
 func (e *Engine) Expire(ctx context.Context, task *Task) (more bool, err error) {
-	return e.sweepDue(ctx, task, rules.Expire, model.Ready,
-		`SELECT * FROM (SELECT expires_at, queue_id, lane, position`+dueIn("ready", "expires_at")+` LIMIT $4) due ORDER BY expires_at, position`)
+	return e.sweepDue(ctx, task, rules.Expire, `
+		(SELECT expires_at, 'ready', queue_id, lane, position, coalesce(joined, position) AS age`+dueIn("ready", "expires_at")+` LIMIT $4)
+		UNION ALL (SELECT expires_at, 'blocked', queue_id, 0, position, position`+dueIn("blocked", "expires_at")+`, position LIMIT $4)
+		ORDER BY expires_at, age LIMIT $4`)
 }
 
-func (e *Engine) sweepDue(ctx context.Context, task *Task, event rules.Event, state model.State, sql string) (more bool, err error) {
-	places, err := e.findDue(ctx, task, state, sql)
+func (e *Engine) sweepDue(ctx context.Context, task *Task, event rules.Event, sql string) (more bool, err error) {
+	places, err := e.findDue(ctx, task, sql)
 	if err == nil && places != nil {
 		_, err = e.Do(task.Vhost, rules.Sweep{Event: event, Places: places})
 	}

@@ -18,7 +18,7 @@ const (
 	rowBytes  = 512
 	// partRows is how many messages one part of a long task takes, so that no lock is held for long.
 	partRows = 1000
-	// Claims and acks need no lock on their queue, and would hold up its publishers if they took it. But only its
+	// Plain claims and acks need no lock on their queue, and would hold up its publishers if they took it. But only its
 	// holder raises the floors, so one such job in raiseEvery does.
 	raiseEvery = 8
 	// many is the number of messages from which a job's rows cost more than its step's round trips.
@@ -92,7 +92,7 @@ type result struct {
 
 func newJob(command rules.Command) *job {
 	j := &job{command: command, needs: command.Needs(), raises: rand.N(raiseEvery) == 0}
-	j.size = rowBytes * (1 + len(j.needs.Places) + len(j.needs.Acks))
+	j.size = rowBytes * (1 + len(j.needs.Places) + len(j.needs.Acks) + len(j.needs.Lines))
 	for _, entry := range j.needs.Entries {
 		j.size += EntrySize(entry)
 	}
@@ -108,7 +108,7 @@ func EntrySize(entry *rules.Entry) int {
 func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.Outcome, err error) {
 	for command != nil {
 		j := newJob(command)
-		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes, beside: len(j.needs.Acks) >= many}, j)
+		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes, beside: j.needs.Lockless && len(j.needs.Acks) >= many}, j)
 		if err != nil && outcome.Done > 0 {
 			err = model.Interrupted(err)
 		}
@@ -130,14 +130,18 @@ type Look struct {
 	Apart bool
 	// Second asks for one that also runs beside the first such step.
 	Second bool
-	// BusyHolder is from the last answer that they got.
+	// BusyHolder and Gated are from the last answer that they got.
 	BusyHolder int64
+	Gated      bool
 }
 
 // Look runs a step that borrows the queue's waiters, unless another step has them.
 func (e *Engine) Look(vhost model.VhostRef, look Look) error {
 	j := &job{size: rowBytes * (1 + look.Want), raises: rand.N(raiseEvery) == 0}
-	j.needs = rules.Needs{Visits: []int64{look.QueueID}, Lockless: true, Channel: look.BusyHolder}
+	j.needs = rules.Needs{Visits: []int64{look.QueueID}, Lockless: !look.Gated, Channel: look.BusyHolder}
+	if look.Gated {
+		j.needs.Queues = j.needs.Visits
+	}
 	_, err := e.submit(lane{vhost: vhost, flushes: !look.Apart, beside: look.Second}, j)
 	return pg.AsUnapplied(err)
 }

@@ -28,6 +28,12 @@ func (l *ledger) lease(queue string, deliveries []model.Delivery) error {
 	defer l.mu.Unlock()
 	for _, delivery := range deliveries {
 		key := queue + delivery.ID
+		if line := queue + " " + delivery.OrderingKey; delivery.OrderingKey != "" {
+			if l.leased[line] {
+				return fmt.Errorf("%s was delivered while another of its key was leased", key)
+			}
+			l.leased[line] = true
+		}
 		if l.leased[key] || !l.unacked[key] {
 			return fmt.Errorf("%s was delivered while it was leased, or after its ack", key)
 		}
@@ -40,6 +46,7 @@ func (l *ledger) settle(queue string, deliveries []model.Delivery, acked bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, delivery := range deliveries {
+		delete(l.leased, queue+" "+delivery.OrderingKey)
 		if delete(l.leased, queue+delivery.ID); acked {
 			delete(l.unacked, queue+delivery.ID)
 		}
@@ -76,6 +83,7 @@ func (w worker) publish() error {
 		e := entry(fmt.Sprint(w.random.Uint64()), w.random.IntN(2*inlineBytes))
 		e.Message.Headers = bytes.Repeat([]byte(" "), w.random.IntN(2*inlineBytes))
 		e.Message.Priority, e.DelayMs = new(w.random.IntN(4)), int64(w.random.IntN(8)/7)
+		e.Message.OrderingKey = []string{"", "", "a", "b", "c"}[w.random.IntN(5)]
 		for _, queue := range w.queues[w.random.IntN(len(w.queues)):] {
 			e.Queues, w.book.unacked[queue.Name+e.Message.ID] = append(e.Queues, queue.Name), true
 		}
@@ -164,6 +172,7 @@ func TestNothingIsStrandedBelowAFloorOrLeasedTwice(t *testing.T) {
 			})
 			r.checkBooks()
 			r.want(0, `SELECT count(*) FROM warren.bodies`)
+			r.want(0, `SELECT count(*) FROM warren.lines`)
 			if r.number(`SELECT min(writes) FROM warren.counters WHERE slot = 0`) < 10 {
 				t.Error("the floors were hardly raised, so the test shows little")
 			}
@@ -197,23 +206,30 @@ func (r *rig) blocksOf(sql string, args ...any) (blocks int) {
 	return blocks
 }
 
+func (r *rig) wantFewBlocks(when string, statements []string, args ...any) {
+	r.t.Helper()
+	for _, sql := range statements {
+		if blocks := r.blocksOf(sql, args...); blocks > 150 {
+			r.t.Errorf("%s, this visited %d pages: %s", when, blocks, sql)
+		}
+	}
+}
+
+// touchCounters is the statement that moves every floor of the queue $1.
+var touchCounters = strings.Replace(addKeyed, "$1::warren.counters[]",
+	"ARRAY(SELECT c FROM warren.counters c WHERE subject_id = $1 AND slot = 0 ORDER BY generation DESC LIMIT 1)", 1)
+
 func TestWorkDoesNotGrowWithDeadRowsOrDepth(t *testing.T) {
 	r := newRig(t)
 	queue := r.declare("q", model.QueueSettings{})
 	statements := []string{
-		strings.NewReplacer("$1", "ARRAY[$1::bigint]", "$2", "'{2}'", "$3", "'{0}'", "$4", "'{0}'", "$5", "1000000", "$6", "true").Replace(selectHeads),
-		strings.Replace(addToCounters, "$1::warren.counters[]", "ARRAY(SELECT c FROM warren.counters c WHERE subject_id = $1 AND slot = 0 ORDER BY generation DESC LIMIT 1)", 1),
+		strings.NewReplacer("$1", "ARRAY[$1::bigint]", "$2", "'{2}'", "$3", "'{0}'", "$4", "'{0}'", "$5", "1000000", "$6", "true", "$7", "'{f}'").Replace(selectHeads),
+		touchCounters,
 		`SELECT * FROM warren.totals($1), warren.heads($1)`,
 		`SELECT warren.poll(ARRAY[$1::bigint])`,
 		`SELECT warren.survey(array_fill(now(), '{9}'), array_fill(0, '{9}'), $1::bigint::integer, pg_current_snapshot()::text)`,
 	}
-	measure := func(when string) {
-		for _, sql := range statements {
-			if blocks := r.blocksOf(sql, queue.ID); blocks > 150 {
-				t.Errorf("%s, this visited %d pages: %s", when, blocks, sql)
-			}
-		}
-	}
+	measure := func(when string) { r.wantFewBlocks(when, statements, queue.ID) }
 	// The plans are made now, from statistics that say every table is empty.
 	r.exec(r.sql, `VACUUM ANALYZE`)
 	measure("on empty tables")

@@ -169,17 +169,29 @@ const (
 	stranded = `
 		SELECT count(*) FROM warren.ready r
 		WHERE NOT EXISTS (SELECT FROM warren.lanes(r.queue_id) l WHERE l.lane = r.lane AND l.floor <= r.position)`
+	strandedKeys = `
+		SELECT (SELECT count(*) FROM warren.blocked) + (SELECT count(joined) FROM warren.ready) + (SELECT count(*) FROM warren.lines)
+		       - (SELECT count(*) FROM warren.queues q, warren.still_blocked(q.id, 0)) - (SELECT count(*) FROM warren.queues q, warren.promoted(q.id, 0))
+		       - (SELECT count(*) FROM warren.lines l, warren.totals(l.queue_id) t WHERE t.line_floor BETWEEN 1 AND l.version)`
+	wrongLines = `
+		SELECT count(*) FROM warren.lines l FULL JOIN (
+			SELECT warren.line(queue_id, (message).ordering_key) AS line, count(*) AS length, count(*) - count(position) AS out, min(position) AS first
+			FROM (SELECT queue_id, message, position FROM warren.blocked UNION ALL SELECT queue_id, message, NULL FROM warren.ready
+			      UNION ALL SELECT queue_id, message, NULL FROM warren.leased UNION ALL SELECT queue_id, message, NULL FROM warren.delayed WHERE joined > 0) m
+			WHERE (message).ordering_key IS NOT NULL GROUP BY 1) counted USING (line)
+		WHERE (l.length, l.out) IS DISTINCT FROM (counted.length, counted.out) OR l.floor > counted.first`
 	wrongTotals = `
-		SELECT count(*) FROM warren.queues q, warren.totals(q.id) t WHERE (t.ready, t.leased, t.delayed, t.dead, t.bytes) <> (
+		SELECT count(*) FROM warren.queues q, warren.totals(q.id) t WHERE (t.ready, t.leased, t.delayed, t.dead, t.blocked, t.bytes) <> (
 			(SELECT count(*) FROM warren.ready WHERE queue_id = q.id), (SELECT count(*) FROM warren.leased WHERE queue_id = q.id),
 			(SELECT count(*) FROM warren.delayed WHERE queue_id = q.id), (SELECT count(*) FROM warren.dead WHERE queue_id = q.id),
+			(SELECT count(*) FROM warren.blocked WHERE queue_id = q.id), (SELECT coalesce(sum((message).size), 0) FROM warren.blocked WHERE queue_id = q.id) +
 			(SELECT coalesce(sum((message).size), 0) FROM warren.ready WHERE queue_id = q.id) +
 			(SELECT coalesce(sum((message).size), 0) FROM warren.delayed WHERE queue_id = q.id))`
 	wrongCopies = `
 		SELECT count(*) FROM warren.bodies b FULL JOIN (
 			SELECT id, count(*) AS copies FROM (
 				SELECT message FROM warren.ready UNION ALL SELECT message FROM warren.leased UNION ALL SELECT message FROM warren.delayed
-				UNION ALL SELECT message FROM warren.dead UNION ALL SELECT message FROM warren.dead_letters) m,
+				UNION ALL SELECT message FROM warren.blocked UNION ALL SELECT message FROM warren.dead UNION ALL SELECT message FROM warren.dead_letters) m,
 				unnest(ARRAY[(message).body_id, (message).headers_id]) AS id
 			WHERE id IS NOT NULL GROUP BY 1) used USING (id)
 		WHERE b.copies IS DISTINCT FROM used.copies`
@@ -188,7 +200,7 @@ const (
 // checkBooks holds at every moment, since each statement sees whole transactions.
 func (r *rig) checkBooks() {
 	r.t.Helper()
-	for _, faults := range []string{stranded, wrongTotals, wrongCopies} {
+	for _, faults := range []string{stranded, strandedKeys, wrongLines, wrongTotals, wrongCopies} {
 		r.want(0, faults)
 	}
 }

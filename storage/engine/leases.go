@@ -127,3 +127,23 @@ func (e *Engine) Poll(ctx context.Context, queueIDs []int64) (worthALook []int64
 	})
 	return worthALook, err
 }
+
+// AwaitClaims returns once each claim that is under way has ended. One that has not the lock of its queue may have read
+// the settings before they changed, so a queue that has become gated can deliver until then.
+func (e *Engine) AwaitClaims(ctx context.Context) error {
+	const pause, patience = 2 * time.Millisecond, 15 * time.Second // the watch for frozen nodes takes less
+	var running []string
+	for giveUpAt := time.Now().Add(patience); time.Now().Before(giveUpAt); time.Sleep(pause) {
+		err := e.db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			return conn.QueryRow(ctx, `
+				SELECT ARRAY(
+					SELECT virtualtransaction FROM pg_locks
+					WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = 'warren.ready'::regclass
+					  AND mode = 'RowShareLock' AND ($1::text[] IS NULL OR virtualtransaction = ANY ($1)))`, running).Scan(&running)
+		})
+		if err != nil || len(running) == 0 {
+			return err
+		}
+	}
+	return pg.Unavailable(errBusy)
+}

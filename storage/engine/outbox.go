@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,12 +14,19 @@ import (
 // Posted is a message that was published from SQL and is yet to be routed.
 type Posted struct {
 	model.Place
-	Role, Exchange, RoutingKey, MessageID string
+	Role, Exchange, RoutingKey, MessageID, OrderingKey string
+	// Held says that an earlier message with its ordering key is being kept, and was not read with it.
+	Held bool
 	// Options is a JSON object of the other message fields.
 	Options     []byte
 	IsJSON      bool
 	Body        []byte
 	PublishedAt time.Time
+}
+
+// keptWith is true of the kept messages of the vhost $1 that have an ordering key.
+func keptWith(key string) string {
+	return `retry_at IS NOT NULL AND ordering_key IS NOT NULL AND vhost_id::text || ' ' || ordering_key = $1::integer::text || ' ' || ` + key
 }
 
 // Posted reads a part of a task of NewPosts or RefusedPosts, without locking it, and moves the task on.
@@ -32,13 +40,18 @@ func (e *Engine) Posted(ctx context.Context, task *Task) (posted []Posted, err e
 	}
 	err = e.db.Look(ctx, func(p *pg.Pipeline) error {
 		pg.Collect(p.Add(`
-			SELECT id, role_name, exchange, routing_key, message_id, options, is_json, body, published_at
+			SELECT id, role_name, exchange, routing_key, message_id, options, is_json, body, published_at, coalesce(ordering_key, ''), coalesce((
+				SELECT id FROM warren.outbox WHERE weighed.ordering_key IS NOT NULL AND `+keptWith("weighed.ordering_key")+` AND id < weighed.id
+				ORDER BY id DESC LIMIT 1), 0)
 			FROM (SELECT *, sum(octet_length(body) + octet_length(options)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
 			      FROM (SELECT * FROM warren.outbox WHERE vhost_id = $1 AND `+selection+` LIMIT $2) first) weighed
 			WHERE coalesce(before, 0) < $3 ORDER BY id`, append([]any{task.Vhost.ID, partRows, StepBytes}, args...)...),
 			&posted, func(row pgx.Row) (Posted, error) {
 				m := Posted{Place: model.Place{State: model.Posted}}
-				err := row.Scan(&m.Position, &m.Role, &m.Exchange, &m.RoutingKey, &m.MessageID, &m.Options, &m.IsJSON, &m.Body, &m.PublishedAt)
+				var keptBefore int64
+				err := row.Scan(&m.Position, &m.Role, &m.Exchange, &m.RoutingKey, &m.MessageID, &m.Options, &m.IsJSON, &m.Body, &m.PublishedAt,
+					&m.OrderingKey, &keptBefore)
+				m.Held = keptBefore != 0 && !slices.ContainsFunc(posted, func(other Posted) bool { return other.Position == keptBefore })
 				return m, err
 			})
 		return nil
@@ -56,6 +69,22 @@ func (e *Engine) Postpone(ctx context.Context, refused []model.Place) error {
 		p.Add(`DELETE FROM warren.outbox o WHERE id = ANY ($1) AND (SELECT v.id FROM warren.vhosts v WHERE v.id = o.vhost_id) IS NULL`, ids)
 		p.Add(`UPDATE warren.outbox SET retry_at = now() + least(greatest((now() - published_at) / 10, '1 second'), '30 seconds')
 			WHERE id = ANY ($1)`, ids)
+		return nil
+	})
+}
+
+// Hasten has the first kept messages of these ordering keys tried again now: one of each, or else up to a part in all.
+func (e *Engine) Hasten(ctx context.Context, vhostID int32, keys []string, firstOnly bool) error {
+	each := max(1, partRows/len(keys))
+	if firstOnly {
+		each = 1
+	}
+	return e.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.SkipFlush()
+		p.Add(`
+			UPDATE warren.outbox SET retry_at = now() WHERE (retry_at > now()) IS TRUE AND id = ANY (ARRAY(
+				SELECT k.id FROM unnest($2::text[]) AS wanted, LATERAL (SELECT id FROM warren.outbox WHERE `+keptWith("wanted")+` ORDER BY id LIMIT $3) k))`,
+			vhostID, keys, each)
 		return nil
 	})
 }

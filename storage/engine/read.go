@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/warrenmq/warren/storage/model"
 	"github.com/warrenmq/warren/storage/pg"
@@ -75,17 +76,21 @@ func (r *reading) readQueues(p *pg.Pipeline, ids []int64, names []string) {
 		return
 	}
 	p.Add(`
-		SELECT q.id, q.name, q.doubted_up_to, coalesce(q.sole_consumer_id, 0), t.ready, t.delayed, t.bytes, t.position,
+		SELECT q.id, q.name, q.doubted_up_to, coalesce(q.sole_consumer_id, 0), t.ready, t.blocked, t.leased, t.delayed, t.retrying, t.bytes,
+		       t.position, t.line_floor, t.tokens, t.tokens_at,
 		       durable, exclusive, auto_delete, single_active_consumer, max_priority, lease_ms, expires_ms, message_ttl_ms,
-		       max_length, max_bytes, overflow, max_deliveries, retry_backoff, dead_letter_exchange, dead_letter_routing_key
+		       max_length, max_bytes, overflow, max_deliveries, retry_backoff, dead_letter_exchange, dead_letter_routing_key,
+		       max_unacked_per_key, paused, max_unacked, rate_limit
 		FROM warren.queues q, warren.totals(q.id) t WHERE q.id = ANY (`+subjects+`)`, ids, r.vhostID, names,
 	).Each(func(rows pgx.Rows) error {
 		q := &rules.Queue{}
-		s := &q.Settings
-		err := rows.Scan(&q.ID, &q.Name, &q.DoubtedUpTo, &q.SoleConsumer, &q.Totals.Ready, &q.Totals.Delayed, &q.Totals.Bytes, &q.LastPosition,
+		s, t := &q.Settings, &q.Totals
+		err := rows.Scan(&q.ID, &q.Name, &q.DoubtedUpTo, &q.SoleConsumer, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Retrying, &t.Bytes,
+			&q.LastPosition, &q.LineFloor, &q.Bucket.Tokens, (*zeronull.Timestamptz)(&q.Bucket.At),
 			&s.Durable, &s.Exclusive, &s.AutoDelete, &s.SingleActiveConsumer, &s.MaxPriority, &s.LeaseMs, &s.ExpiresMs, &s.MessageTTLMs,
-			&s.MaxLength, &s.MaxBytes, &s.Overflow, &s.MaxDeliveries, &s.RetryBackoff, &s.DeadLetterExchange, &s.DeadLetterRoutingKey)
-		if r.state.Queues[q.ID] = q; !r.locked[q.ID] {
+			&s.MaxLength, &s.MaxBytes, &s.Overflow, &s.MaxDeliveries, &s.RetryBackoff, &s.DeadLetterExchange, &s.DeadLetterRoutingKey,
+			&s.MaxUnackedPerKey, &s.Paused, &s.MaxUnacked, &s.RateLimit)
+		if r.state.Queues[q.ID], q.Locked = q, r.locked[q.ID]; !q.Locked {
 			r.unlocked = append(r.unlocked, q)
 		}
 		return err
@@ -97,13 +102,13 @@ func (r *reading) readHolders(p *pg.Pipeline, ids []int64) {
 		return
 	}
 	p.Add(`
-		SELECT h.id, t.leased, t.published FROM (
+		SELECT h.id, t.leased, t.published, (SELECT count(*) FROM warren.lapsed WHERE holder_id = h.id) FROM (
 			SELECT id, expires_at FROM warren.consumers WHERE id = ANY ($1) UNION ALL SELECT id, expires_at FROM warren.channels WHERE id = ANY ($1)
 		) h, warren.totals(h.id) t WHERE h.expires_at > clock_timestamp()`, ids,
 	).Each(func(rows pgx.Rows) error {
 		raw := rows.RawValues()
 		id := decodeInt(raw[0])
-		r.state.Holders[id] = &rules.Holder{Leased: decodeInt(raw[1]), Confirmed: decodeInt(raw[2]), Locked: r.locked[id]}
+		r.state.Holders[id] = &rules.Holder{Leased: decodeInt(raw[1]), Confirmed: decodeInt(raw[2]), Lapsed: decodeInt(raw[3]), Locked: r.locked[id]}
 		return nil
 	})
 }
@@ -167,17 +172,21 @@ func (r *reading) removeAcked(p *pg.Pipeline, leases []model.Lease) {
 	if len(leases) == 0 {
 		return
 	}
-	r.state.Acked = make(map[model.Lease]*rules.Row, len(leases))
+	r.state.Acked, r.state.Gated = make(map[model.Lease]*rules.Row, len(leases)), map[int64]bool{}
 	acked, messages := make([]rules.Row, len(leases)), make([]model.Message, len(leases))
 	p.Add(`
 		DELETE FROM warren.leased WHERE lease = ANY ($1)
-		RETURNING lease, holder_id, (message).persistent, (message).body_id, (message).headers_id`, leaseColumn(leases),
+		RETURNING lease, holder_id, (message).persistent, (message).body_id, (message).headers_id, (message).ordering_key,
+		          queue_id = ANY (ARRAY(SELECT id FROM warren.queues WHERE id = ANY ($2) AND `+isGated+`))`,
+		leaseColumn(leases), distinct(column(leases, (*model.Lease).QueueID)),
 	).Each(func(rows pgx.Rows) error {
 		raw, n := rows.RawValues(), len(r.state.Acked)
 		lease := model.Lease(raw[0])
-		messages[n] = model.Message{Persistent: raw[2][0] == 1, BodyID: decodeInt(raw[3]), HeadersID: decodeInt(raw[4])}
+		messages[n] = model.Message{Persistent: raw[2][0] == 1, BodyID: decodeInt(raw[3]), HeadersID: decodeInt(raw[4]), OrderingKey: string(raw[5])}
 		acked[n] = rules.Row{Place: lease.Place(), Holder: decodeInt(raw[1]), Message: &messages[n]}
-		r.state.Acked[lease] = &acked[n]
+		if r.state.Acked[lease] = &acked[n]; raw[6][0] == 1 {
+			r.state.Gated[lease.QueueID()] = true
+		}
 		return nil
 	})
 }

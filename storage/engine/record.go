@@ -15,7 +15,7 @@ import (
 // the number of fields, then for each its type, its length (-1 for NULL) and its bytes. Building it from
 // columns, or taking it apart, would cost more than storing it.
 
-const messageFields = 19
+const messageFields = 20
 
 // postgresEpoch is the start of PostgreSQL's timestamps, in Unix microseconds.
 const postgresEpoch = 946_684_800_000_000
@@ -31,8 +31,8 @@ func (r record) field(oid uint32, length int) record {
 
 func (r record) text(text string) record { return append(r.field(pgtype.TextOID, len(text)), text...) }
 
-// json stores empty text as NULL.
-func (r record) json(text []byte) record {
+// optional stores empty text as NULL.
+func (r record) optional(text []byte) record {
 	if len(text) == 0 {
 		return r.field(pgtype.TextOID, -1)
 	}
@@ -61,13 +61,13 @@ func (r record) message(m *model.Message) record {
 	} else {
 		r = r.int4(*m.Priority)
 	}
-	r = r.text(m.ID).text(m.Exchange).text(m.RoutingKey).json(m.Properties)
+	r = r.text(m.ID).text(m.Exchange).text(m.RoutingKey).optional(m.Properties)
 	if m.HeadersID == 0 {
-		r = r.json(m.Headers).json(m.BCC)
+		r = r.optional(m.Headers).optional(m.BCC)
 	} else {
-		r = r.json(nil).json(nil)
+		r = r.optional(nil).optional(nil)
 	}
-	if r = r.json(m.Deaths); m.LastError == nil {
+	if r = r.optional(m.Deaths); m.LastError == nil {
 		r = r.field(pgtype.TextOID, -1)
 	} else {
 		r = r.text(*m.LastError)
@@ -77,7 +77,7 @@ func (r record) message(m *model.Message) record {
 	} else {
 		r = r.field(pgtype.ByteaOID, -1)
 	}
-	return r.int8(pgtype.Int8OID, m.HeadersID, m.HeadersID != 0).int4(m.Allowance)
+	return r.int8(pgtype.Int8OID, m.HeadersID, m.HeadersID != 0).int4(m.Allowance).optional([]byte(m.OrderingKey))
 }
 
 // encodeMessages gives a warren.message[].
@@ -85,7 +85,7 @@ func encodeMessages(messages []*model.Message) []byte {
 	const framing = 256
 	size := framing
 	for _, m := range messages {
-		size += framing + len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + min(len(m.Headers), inlineBytes) + min(len(m.Body), inlineBytes)
+		size += framing + len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(m.OrderingKey) + len(m.Properties) + min(len(m.Headers), inlineBytes) + min(len(m.Body), inlineBytes)
 	}
 	encoded := make(record, 0, size)
 	// One dimension, no NULLs, an element type that PostgreSQL does not check, the length, and 1 as the first index.
@@ -118,7 +118,7 @@ func decodeMessage(encoded, largeBody, largeHeaders []byte, m *model.Message) er
 	}
 	*m = model.Message{
 		Size: int(order.Uint32(f[0])), Form: model.Form(order.Uint32(f[2])), Persistent: f[3][0] == 1, PublishedAt: decodeTime(f[4]),
-		ID: string(f[8]), Exchange: string(f[9]), RoutingKey: string(f[10]),
+		ID: string(f[8]), Exchange: string(f[9]), RoutingKey: string(f[10]), OrderingKey: string(f[19]),
 		Properties: f[11], Headers: f[12], BCC: f[13], Deaths: f[14], Body: f[16], Allowance: model.MaxCopies,
 	}
 	if f[5] != nil {

@@ -17,7 +17,7 @@ type table struct {
 	name  string
 	// key finds the row at the place k.
 	key string
-	// columns are those of a rules.Row: deliveries, until, expires_at, holder_id and message.
+	// columns are those of a rules.Row: deliveries, until, expires_at, holder_id, joined and message.
 	columns string
 	// values make a row out of a copy c. See selectCopies.
 	values string
@@ -25,7 +25,9 @@ type table struct {
 
 const (
 	atPosition = `queue_id = k.queue_id AND position = k.position`
-	noMessage  = `NULL::warren.message`
+	timeless   = `NULL::timestamptz, NULL::timestamptz, NULL::bigint, NULL::bigint`
+	// delayedJoined covers the rows of schema version 6, where only its deliveries show that a message was returned.
+	delayedJoined = `coalesce(joined, CASE WHEN deliveries > 0 THEN position END)`
 )
 
 // leaseOf is the lease of the place with an alias.
@@ -34,17 +36,19 @@ func leaseOf(alias string) string {
 }
 
 var tables = []table{
-	{model.Unacked, "warren.leased", `lease = ` + leaseOf("k"), `deliveries, deadline, expires_at, holder_id, message`,
-		`queue_id, holder_id, until, expires_at, deliveries, ` + leaseOf("c") + `, message`},
-	{model.Ready, "warren.ready", atPosition + ` AND lane = k.lane`, `deliveries, ready_at, expires_at, NULL::bigint, message`,
-		`queue_id, position, until, expires_at, lane, deliveries, message`},
-	{model.Delayed, "warren.delayed", atPosition, `deliveries, due_at, expires_at, NULL::bigint, message`,
-		`queue_id, position, until, expires_at, deliveries, message`},
-	{model.Dead, "warren.dead", atPosition, `deliveries, NULL::timestamptz, NULL::timestamptz, NULL::bigint, message`,
+	{model.Unacked, "warren.leased", `lease = ` + leaseOf("k"), `deliveries, deadline, expires_at, holder_id, joined, message`,
+		`queue_id, holder_id, until, expires_at, deliveries, ` + leaseOf("c") + `, message, joined`},
+	{model.Ready, "warren.ready", atPosition + ` AND lane = k.lane`, `deliveries, ready_at, expires_at, NULL::bigint, joined, message`,
+		`queue_id, position, until, expires_at, lane, deliveries, message, joined`},
+	{model.Blocked, "warren.blocked", atPosition, `deliveries, ready_at, expires_at, NULL::bigint, NULL::bigint, message`,
+		`queue_id, position, until, expires_at, deliveries, warren.line(queue_id, (message).ordering_key), message`},
+	{model.Delayed, "warren.delayed", atPosition, `deliveries, due_at, expires_at, NULL::bigint, ` + delayedJoined + `, message`,
+		`queue_id, position, until, expires_at, deliveries, message, joined`},
+	{model.Dead, "warren.dead", atPosition, `deliveries, ` + timeless + `, message`,
 		`queue_id, position, deliveries, message`},
-	{model.DeadLetter, "warren.dead_letters", `position = k.position`, `deliveries, NULL::timestamptz, NULL::timestamptz, NULL::bigint, message`,
-		`nextval('warren.row_ids'), now(), queue_id, $12, deliveries, ($13::jsonb -> queue_id::text ->> 0), ($13::jsonb -> queue_id::text ->> 1), message`},
-	{model.Posted, "warren.outbox", `id = k.position`, `0, NULL::timestamptz, NULL::timestamptz, NULL::bigint, ` + noMessage, ``},
+	{model.DeadLetter, "warren.dead_letters", `position = k.position`, `deliveries, ` + timeless + `, message`,
+		`nextval('warren.row_ids'), now(), queue_id, $13, deliveries, ($14::jsonb -> queue_id::text ->> 0), ($14::jsonb -> queue_id::text ->> 1), message`},
+	{model.Posted, "warren.outbox", `id = k.position`, `0, ` + timeless + `, NULL::warren.message`, ``},
 }
 
 // readRows locks the messages at these places, and reads as many as fit in a step. A row that a claim has is waited
@@ -62,9 +66,10 @@ func (r *reading) readRows(p *pg.Pipeline, places []model.Place) {
 		}
 		p.Add(`
 			SELECT k.n, r.ctid, deliveries, until, expires_at, holder_id, (SELECT NOT auto_ack FROM warren.consumers WHERE id = holder_id),
-			       pg_column_size(message), CASE WHEN k.n = min(k.n) OVER so_far OR sum(pg_column_size(message)) OVER so_far <= $5 THEN message END
+			       pg_column_size(message), CASE WHEN k.n = min(k.n) OVER so_far OR sum(pg_column_size(message)) OVER so_far <= $5 THEN message END,
+			       joined
 			FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS k (queue_id, lane, position, secret, n),
-			LATERAL (SELECT ctid, `+t.columns+` FROM `+t.name+` WHERE `+t.key+` LIMIT 1 FOR UPDATE) r (ctid, deliveries, until, expires_at, holder_id, message)
+			LATERAL (SELECT ctid, `+t.columns+` FROM `+t.name+` WHERE `+t.key+` LIMIT 1 FOR UPDATE) r (ctid, deliveries, until, expires_at, holder_id, joined, message)
 			WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)`,
 			column(wanted, func(p *model.Place) int64 { return p.QueueID }), column(wanted, func(p *model.Place) int32 { return p.Lane }),
 			column(wanted, func(p *model.Place) int64 { return p.Position }), column(wanted, func(p *model.Place) int64 { return p.Secret }),
@@ -74,6 +79,7 @@ func (r *reading) readRows(p *pg.Pipeline, places []model.Place) {
 			row := &rules.Row{
 				Place: wanted[decodeInt(raw[0])-1], Address: decodeAddress(raw[1]), Deliveries: int(decodeInt(raw[2])), Until: decodeTime(raw[3]),
 				ExpiresAt: decodeTime(raw[4]), Holder: decodeInt(raw[5]), KeepsSlot: raw[6] != nil && raw[6][0] == 1, Bytes: int(decodeInt(raw[7])),
+				Joined: decodeInt(raw[9]),
 			}
 			if r.state.Rows[row.Place] == nil { // two commands may name it
 				r.state.Rows[row.Place] = row
@@ -96,23 +102,27 @@ const (
 	largeBody    = `(SELECT body FROM warren.bodies WHERE id = (message).body_id)`
 	largeHeaders = `(SELECT body FROM warren.bodies WHERE id = (message).headers_id)`
 
-	// selectHeads locks the first $2[n] ready messages of the queue $1[n], provided that its sole consumer is $3[n]. It passes
-	// over those that expired before the takers came, $4[n] ms ago, and leaves them to upkeep. It reads them for as long as
-	// their weight stays within $5, except that $6 lets the very first through.
+	// isGated is model.QueueSettings.IsGated.
+	isGated = `(paused OR single_active_consumer OR max_unacked IS NOT NULL OR rate_limit IS NOT NULL)`
+
+	// selectHeads locks the first $2[n] ready messages of the queue $1[n], provided that its sole consumer is $3[n], and that
+	// it is not gated unless $7[n] knows so. It passes over those that expired before the takers came, $4[n] ms ago, and leaves
+	// them to upkeep. It reads them for as long as their weight stays within $5, except that $6 lets the very first through.
 	selectHeads = `
 		SELECT n, ctid, lane, position, deliveries, ready_at, expires_at, CASE WHEN fits THEN message END,
 		       CASE WHEN fits AND (message).body_id IS NOT NULL THEN ` + largeBody + ` END,
-		       CASE WHEN fits AND (message).headers_id IS NOT NULL THEN ` + largeHeaders + ` END
+		       CASE WHEN fits AND (message).headers_id IS NOT NULL THEN ` + largeHeaders + ` END, joined
 		FROM (
 			SELECT a.n, r.*, sum((message).weight) OVER so_far <= $5 OR $6 AND row_number() OVER so_far = 1 AS fits
-			FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::integer[]) WITH ORDINALITY AS a (queue_id, want, sole_id, waited_ms, n),
+			FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::integer[], $7::boolean[])
+			     WITH ORDINALITY AS a (queue_id, want, sole_id, waited_ms, gated, n),
 			LATERAL (
 				SELECT r.* FROM warren.lanes(a.queue_id) l, LATERAL (
-					SELECT ctid, lane, position, deliveries, ready_at, expires_at, message FROM warren.ready
+					SELECT ctid, lane, position, deliveries, ready_at, expires_at, message, joined FROM warren.ready
 					WHERE queue_id = a.queue_id AND lane = l.lane AND position >= l.floor
 					  AND (expires_at IS NULL OR expires_at > now() - warren.ms(a.waited_ms))
 					ORDER BY position LIMIT a.want FOR UPDATE SKIP LOCKED) r
-				WHERE (SELECT coalesce(sole_consumer_id, 0) FROM warren.queues WHERE id = a.queue_id) = a.sole_id
+				WHERE (SELECT coalesce(sole_consumer_id, 0) = a.sole_id AND (a.gated OR NOT ` + isGated + `) FROM warren.queues WHERE id = a.queue_id)
 				LIMIT a.want) r
 			WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) weighed`
 )
@@ -123,27 +133,28 @@ func (r *reading) readHeads(p *pg.Pipeline, claims []*rules.Claim, stateKnown bo
 		asked         []*rules.Claim
 		ids, soles    []int64
 		wants, waited []int32
+		gated         []bool
 	)
 	for _, claim := range claims {
-		want, sole := claim.Want(), int64(0)
+		want, sole, knownGated := claim.Want(), int64(0), false
 		if stateKnown {
 			q := r.state.Queues[claim.QueueID]
 			if claim.Exhausted = q == nil || q.Totals.Ready == 0; claim.Exhausted {
 				continue
 			}
-			want, sole = r.state.Demand(claim), q.SoleConsumer
+			want, sole, knownGated = r.state.Demand(claim), q.SoleConsumer, q.Settings.IsGated()
 		}
 		if want == 0 || r.headRows >= mostHeads {
 			continue
 		}
 		claim.Exhausted, r.headRows = true, r.headRows+want
 		asked, ids, soles = append(asked, claim), append(ids, claim.QueueID), append(soles, sole)
-		wants, waited = append(wants, int32(want)), append(waited, int32(claim.Waited/time.Millisecond))
+		wants, waited, gated = append(wants, int32(want)), append(waited, int32(claim.Waited/time.Millisecond)), append(gated, knownGated)
 	}
 	if asked == nil {
 		return
 	}
-	p.Add(selectHeads, ids, wants, soles, waited, r.room.Bytes, r.room.Oversize).Each(func(rows pgx.Rows) error {
+	p.Add(selectHeads, ids, wants, soles, waited, r.room.Bytes, r.room.Oversize, gated).Each(func(rows pgx.Rows) error {
 		raw := rows.RawValues()
 		n := decodeInt(raw[0]) - 1
 		claim, head := asked[n], &struct {
@@ -152,6 +163,7 @@ func (r *reading) readHeads(p *pg.Pipeline, claims []*rules.Claim, stateKnown bo
 		}{Row: rules.Row{
 			Place:   model.Place{State: model.Ready, QueueID: ids[n], Lane: int32(decodeInt(raw[2])), Position: decodeInt(raw[3])},
 			Address: decodeAddress(raw[1]), Deliveries: int(decodeInt(raw[4])), Until: decodeTime(raw[5]), ExpiresAt: decodeTime(raw[6]),
+			Joined: decodeInt(raw[10]),
 		}}
 		claim.Heads = append(claim.Heads, &head.Row)
 		claim.Exhausted = len(claim.Heads) < int(wants[n]) || int64(len(claim.Heads)) >= cmp.Or(r.state.Queues[ids[n]], &rules.Queue{}).Totals.Ready

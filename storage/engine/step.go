@@ -74,6 +74,7 @@ func newStep(e *Engine, l lane, jobs []*job) (s *step, size int) {
 	for _, j := range jobs {
 		all.Names, all.Queues = append(all.Names, j.needs.Names...), append(all.Queues, j.needs.Queues...)
 		all.Acks, all.Keys = append(all.Acks, j.needs.Acks...), append(all.Keys, j.needs.Keys...)
+		all.Lines = append(all.Lines, j.needs.Lines...)
 		all.Entries, all.Visits, size = append(all.Entries, j.needs.Entries...), append(all.Visits, j.needs.Visits...), size+j.size
 		if !j.needs.Lockless {
 			s.mustLock = append(s.mustLock, j.needs.Queues...)
@@ -101,14 +102,14 @@ func (s *step) borrow() {
 	}
 }
 
-// attempt takes two round trips as a rule: one to lock and read, and one to write and commit.
+// attempt takes two round trips as a rule: one to lock and read, and one to write and commit. Ordering keys take a third.
 func (s *step) attempt(p *pg.Pipeline) error {
 	s.results, s.wake, s.unchanged = make([]result, len(s.jobs)), nil, false
 	// Large bodies go first, so that no lock is held while they travel.
 	bodies := storeApart(p, s.needs.Entries)
 	defer bodies.forget()
 	r := newReading(s.db.Epoch(), s.lane.vhost.ID)
-	if r.lock(p, s.mustLock, s.needs.Names, s.lane.tries); s.lane.waitsLong() {
+	if r.lock(p, s.mustLock, s.needs.Names, s.lane.tries); s.lane.waitsLong() || s.lane.tries {
 		if err := p.Send(); err != nil {
 			return err
 		}
@@ -133,11 +134,11 @@ func (s *step) attempt(p *pg.Pipeline) error {
 	r.write(p, changes, bodies)
 	flush := changes.Flush
 	s.wake, s.unchanged = changes.Wake, !flush && len(changes.Tallies) == 0
-	for most := len(changes.Added) + extraDrops; len(changes.Overfull) > 0 && most > 0; most -= max(len(changes.Removed), 1+most/100) {
-		s.unchanged = false
-		if changes, err = r.dropHeads(p, changes.Overfull, most); err != nil {
+	for most := len(changes.Added) + extraDrops; len(changes.Overfull) > 0 && most > 0 || changes.Stalled != nil; {
+		if changes, err = r.followUp(p, changes, most); err != nil {
 			return err
 		}
+		s.wake, s.unchanged, most = append(s.wake, changes.Wake...), false, max(0, most-max(len(changes.Removed), 1+most/100))
 	}
 	if !flush {
 		p.SkipFlush()
@@ -148,10 +149,17 @@ func (s *step) attempt(p *pg.Pipeline) error {
 // read locks what it can, and reads what the jobs and claims need. It notes the jobs whose locks are busy.
 func (s *step) read(p *pg.Pipeline, r *reading) error {
 	r.room, r.state.RoomBytes = s.room, s.room.Bytes
-	var holders []int64
+	var (
+		holders, gated []int64
+		acks           []model.Lease
+	)
 	for _, j := range s.jobs {
 		if j.needs.Channel != 0 {
 			holders = append(holders, j.needs.Channel)
+		}
+		// Nothing can refuse an ack once it has been sent, so one that needs a lock must be sure of it.
+		if len(j.needs.Acks) > 0 && (j.needs.Lockless || !s.lane.tries || r.locked[j.needs.Queues[0]]) {
+			acks = append(acks, j.needs.Acks...)
 		}
 	}
 	// What a plain get wants depends on nothing else, so its heads are read in the same round trip.
@@ -164,15 +172,18 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 				holders = append(holders, taker.Holder)
 			}
 		}
-		if claim.SeemsEmpty || len(holders) > known {
+		if claim.Gated {
+			gated = append(gated, claim.QueueID)
+		}
+		if claim.SeemsEmpty || claim.Gated || len(holders) > known {
 			late = append(late, claim)
 		} else {
 			early = append(early, claim)
 		}
 	}
-	r.lock(p, slices.Concat(s.mayLock, holders), nil, true)
+	r.lock(p, slices.Concat(s.mayLock, holders, gated), nil, true)
 	r.readKeys(p, s.needs.Keys)
-	r.removeAcked(p, s.needs.Acks)
+	r.removeAcked(p, acks)
 	r.readQueues(p, queues, s.needs.Names)
 	r.readHolders(p, holders)
 	r.readHeads(p, early, false)
@@ -189,9 +200,45 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 		}
 	}
 	r.readRows(p, places)
-	r.readLapsed(p, s.needs.Acks, places)
-	r.readHeads(p, late, true)
+	r.readLapsed(p, acks, places)
+	if r.readHeads(p, late, true); places != nil {
+		if err := p.Send(); err != nil {
+			return err
+		}
+	}
+	r.readLines(p, s.needs)
 	return p.Send()
+}
+
+// followUp goes on with a step that has left drop-head queues past their limits, or lines with nothing out. It has their locks, so
+// nobody sees them so. It drops up to "most" messages, and returns its own changes.
+func (r *reading) followUp(p *pg.Pipeline, left rules.Changes, most int) (rules.Changes, error) {
+	victims, err := findVictims(p, left.Overfull, most)
+	if err != nil {
+		return left, err
+	}
+	refill := rules.Refill(left.Stalled)
+	full := column(left.Overfull, func(q **rules.Queue) int64 { return (*q).ID })
+	r.clearState()
+	r.readRows(p, victims)
+	r.readQueues(p, distinct(append(refill.Needs().Queues, full...)), nil) // after the rows, since a claim that had one of them may have made room
+	r.readTime(p)
+	if err := p.Send(); err != nil {
+		return left, err
+	}
+	r.readLines(p, refill.Needs())
+	if err := p.Send(); err != nil {
+		return left, err
+	}
+	decision := rules.NewStep(r.state)
+	decision.Apply(refill)
+	decision.Apply(rules.Sweep{Event: rules.Drop, Places: victims})
+	for _, id := range full {
+		decision.Apply(rules.Trim{QueueID: id})
+	}
+	changes := decision.Changes()
+	r.write(p, changes, &bodies{})
+	return changes, nil
 }
 
 // giveWay puts a large publish off by one step, if consumers are catching up with a short backlog in one of its queues,
@@ -211,10 +258,7 @@ func (s *step) giveWay(r *reading, j *job) int64 {
 
 // busy returns a subject whose lock the job must have and the step has not got, or 0.
 func (r *reading) busy(j *job) int64 {
-	if j.command == nil {
-		return 0
-	}
-	if channel := r.state.Holders[j.needs.Channel]; channel != nil && !channel.Locked {
+	if channel := r.state.Holders[j.needs.Channel]; j.command != nil && channel != nil && !channel.Locked {
 		return j.needs.Channel
 	}
 	for _, q := range r.unlocked {

@@ -29,7 +29,10 @@ func (r *reading) write(p *pg.Pipeline, changes rules.Changes, bodies *bodies) {
 	for _, t := range tables {
 		r.insertRows(p, t, changes.Added)
 	}
-	writeLapsed(p, changes)
+	writeLines(p, changes.Lines)
+	if writeLapsed(p, changes); changes.Elections != nil {
+		p.Add(`SELECT warren.elect($1, coalesce($2::bigint[], '{}'))`, changes.Elections, changes.Demoted)
+	}
 	r.writeKeys(p, changes.Keys)
 	bodies.recount(p, changes)
 	r.writeTallies(p, changes.Tallies)
@@ -51,7 +54,7 @@ func micros(t time.Time) int64 {
 // numbered $2[n] to $3[n]. The other parameters have an element for each copy.
 var selectCopies = ` FROM (
 	SELECT message, ($4::bigint[])[n] AS queue_id, ($5::bigint[])[n] AS position, ($6::integer[])[n] AS lane, ($7::bigint[])[n] AS secret,
-	       ($8::integer[])[n] AS deliveries, nullif(($9::bigint[])[n], 0) AS holder_id,
+	       ($8::integer[])[n] AS deliveries, nullif(($9::bigint[])[n], 0) AS holder_id, nullif(($12::bigint[])[n], 0) AS joined,
 	       ` + at(`($10::bigint[])[n]`) + ` AS until, ` + at(`($11::bigint[])[n]`) + ` AS expires_at
 	FROM (SELECT message, generate_series(first, last) AS n
 	      FROM (SELECT unnest($1::warren.message[]) AS message, unnest($2::integer[]) AS first, unnest($3::integer[]) AS last) m) copies) c`
@@ -78,7 +81,7 @@ func (r *reading) insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	}
 	args := []any{
 		encodeMessages(messages), firsts, lasts, of(rows, queueID), of(rows, position), of(rows, laneOf), of(rows, secret),
-		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, expiresAt),
+		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, expiresAt), of(rows, joined),
 	}
 	if t.state == model.DeadLetter {
 		// Each queue's exchange and routing key, as the rules saw them.
@@ -99,6 +102,7 @@ func of[V any](rows []*rules.Row, value func(*rules.Row) V) []V {
 
 func queueID(r *rules.Row) int64      { return r.QueueID }
 func position(r *rules.Row) int64     { return r.Position }
+func joined(r *rules.Row) int64       { return r.Joined }
 func laneOf(r *rules.Row) int32       { return r.Lane }
 func expiresAt(r *rules.Row) int64    { return micros(r.ExpiresAt) }
 func secret(r *rules.Row) int64       { return r.Secret }
@@ -114,8 +118,9 @@ func writeLeases(p *pg.Pipeline, changes rules.Changes) {
 			WITH claimed AS (
 				DELETE FROM warren.ready r
 				USING unnest($1::tid[], $2::bigint[], $3::bigint[], $4::bigint[], $5::integer[]) AS c (address, holder_id, until, secret, deliveries)
-				WHERE r.ctid = c.address RETURNING r.queue_id, r.position, r.expires_at, r.message, c.*)
-			INSERT INTO warren.leased SELECT queue_id, nullif(holder_id, 0), `+at("until")+`, expires_at, deliveries, `+leaseOf("claimed")+`, message FROM claimed`,
+				WHERE r.ctid = c.address RETURNING r.queue_id, r.position, r.expires_at, r.message, r.joined, c.*)
+			INSERT INTO warren.leased SELECT queue_id, nullif(holder_id, 0), `+at("until")+`, expires_at, deliveries, `+leaseOf("claimed")+`, message, joined
+			FROM claimed`,
 			of(rows, address), of(rows, holder), of(rows, until), of(rows, secret), of(rows, deliveries))
 	}
 	if rows := changes.Renewed; rows != nil {

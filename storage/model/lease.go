@@ -28,6 +28,17 @@ func (l Lease) Tag() string { return string(l.AppendTag(nil)) }
 // QueueID is the id of the lease's queue.
 func (l Lease) QueueID() int64 { return int64(binary.BigEndian.Uint64(l[:])) }
 
+// NewSecret makes the last part of a lease from a random number. Its lowest bit says that the message has an ordering key.
+func NewSecret(random int64, keyed bool) int64 {
+	if keyed {
+		return random | 1
+	}
+	return random &^ 1
+}
+
+// MayBeKeyed is false only if the leased message has no ordering key. An ack must know that before it reads anything.
+func (l Lease) MayBeKeyed() bool { return l[len(l)-1]&1 == 1 }
+
 // Place is where the leased message is.
 func (l Lease) Place() Place {
 	return Place{State: Unacked, QueueID: l.QueueID(), Position: int64(binary.BigEndian.Uint64(l[8:])), Secret: int64(binary.BigEndian.Uint64(l[16:]))}
@@ -50,6 +61,8 @@ const (
 	Lapse
 	// Abandon is for a lease whose channel or consumer has gone.
 	Abandon
+	// Forfeit is for a lease of a single active consumer, which has let another one lapse.
+	Forfeit
 )
 
 // Return hands back one leased message.

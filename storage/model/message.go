@@ -23,6 +23,8 @@ type Message struct {
 	ID         string
 	Exchange   string
 	RoutingKey string
+	// OrderingKey is empty if the message has none.
+	OrderingKey string
 	// Properties is the JSON of a Properties, or empty. It is kept encoded since the broker only passes it on.
 	Properties []byte
 	// Headers is a JSON object without BCC, or empty.
@@ -130,7 +132,7 @@ func (m *Message) SetBody(form Form, body []byte) {
 // Weight is at least the size of the message in a response.
 func (m *Message) Weight() int {
 	const fieldNames, escaped = 512, len(`\u0000`)
-	text := len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(Or(m.LastError, ""))
+	text := len(m.ID) + len(m.Exchange) + len(m.RoutingKey) + len(m.OrderingKey) + len(Or(m.LastError, ""))
 	return fieldNames + m.BodyWeight + len(m.Properties) + len(m.Headers) + len(m.Deaths) + escaped*text
 }
 

@@ -12,6 +12,7 @@ type State string
 // The states of a message. In the last two it waits for a node to route it, and users do not see it.
 const (
 	Ready      State = "ready"
+	Blocked    State = "blocked"
 	Unacked    State = "unacked"
 	Delayed    State = "delayed"
 	Dead       State = "dead"

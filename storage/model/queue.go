@@ -15,21 +15,25 @@ const (
 // QueueSettings are a queue's settings, where nil means not stated.
 // Their JSON names are those of the API and of the columns of warren.queues.
 type QueueSettings struct {
-	Durable              *bool    `json:"durable,omitzero"`
-	Exclusive            *bool    `json:"exclusive,omitzero"`
-	AutoDelete           *bool    `json:"auto_delete,omitzero"`
-	SingleActiveConsumer *bool    `json:"single_active_consumer,omitzero"`
-	MaxPriority          *int     `json:"max_priority,omitzero"`
-	LeaseMs              *int64   `json:"lease_ms,omitzero"`
-	ExpiresMs            *int64   `json:"expires_ms,omitzero"`
-	MessageTTLMs         *int64   `json:"message_ttl_ms,omitzero"`
-	MaxLength            *int64   `json:"max_length,omitzero"`
-	MaxBytes             *int64   `json:"max_bytes,omitzero"`
-	Overflow             *string  `json:"overflow,omitzero"`
-	MaxDeliveries        *int     `json:"max_deliveries,omitzero"`
-	RetryBackoff         *Backoff `json:"retry_backoff,omitzero"`
-	DeadLetterExchange   *string  `json:"dead_letter_exchange,omitzero"`
-	DeadLetterRoutingKey *string  `json:"dead_letter_routing_key,omitzero"`
+	Durable              *bool      `json:"durable,omitzero"`
+	Exclusive            *bool      `json:"exclusive,omitzero"`
+	AutoDelete           *bool      `json:"auto_delete,omitzero"`
+	SingleActiveConsumer *bool      `json:"single_active_consumer,omitzero"`
+	MaxPriority          *int       `json:"max_priority,omitzero"`
+	LeaseMs              *int64     `json:"lease_ms,omitzero"`
+	ExpiresMs            *int64     `json:"expires_ms,omitzero"`
+	MessageTTLMs         *int64     `json:"message_ttl_ms,omitzero"`
+	MaxLength            *int64     `json:"max_length,omitzero"`
+	MaxBytes             *int64     `json:"max_bytes,omitzero"`
+	Overflow             *string    `json:"overflow,omitzero"`
+	MaxDeliveries        *int       `json:"max_deliveries,omitzero"`
+	RetryBackoff         *Backoff   `json:"retry_backoff,omitzero"`
+	DeadLetterExchange   *string    `json:"dead_letter_exchange,omitzero"`
+	DeadLetterRoutingKey *string    `json:"dead_letter_routing_key,omitzero"`
+	MaxUnackedPerKey     *int64     `json:"max_unacked_per_key,omitzero"`
+	Paused               *bool      `json:"paused,omitzero"`
+	MaxUnacked           *int64     `json:"max_unacked,omitzero"`
+	RateLimit            *RateLimit `json:"rate_limit,omitzero"`
 }
 
 // Backoff says how long a failed message waits before its next delivery.
@@ -53,8 +57,8 @@ func (s QueueSettings) Normalized() QueueSettings {
 	return s
 }
 
-// WithDefaults normalizes the settings and fills in those that are always stored. Overflow is not, since its
-// default follows the other settings.
+// WithDefaults normalizes the settings and fills in those that are always stored. Overflow and a rate
+// limit's burst are not, since their defaults follow other settings.
 func (s QueueSettings) WithDefaults() QueueSettings {
 	s = s.Normalized()
 	s.Durable = new(Or(s.Durable, true))
@@ -62,12 +66,14 @@ func (s QueueSettings) WithDefaults() QueueSettings {
 	s.AutoDelete = new(Or(s.AutoDelete, false))
 	s.SingleActiveConsumer = new(Or(s.SingleActiveConsumer, false))
 	s.LeaseMs = new(Or(s.LeaseMs, 30_000))
+	s.MaxUnackedPerKey = new(Or(s.MaxUnackedPerKey, 1))
+	s.Paused = new(Or(s.Paused, false))
 	return s
 }
 
-// InForce is WithDefaults, and the overflow that applies.
+// InForce is WithDefaults, and the overflow and burst that apply.
 func (s QueueSettings) InForce() QueueSettings {
-	s.Overflow = new(s.overflow())
+	s.Overflow, s.RateLimit = new(s.overflow()), s.RateLimit.InForce()
 	return s.WithDefaults()
 }
 
@@ -115,6 +121,9 @@ func (s QueueSettings) Check() error {
 		CheckRange("max_bytes", s.MaxBytes, 0, math.MaxInt64),
 		CheckRange("max_deliveries", s.MaxDeliveries, 1, math.MaxInt32),
 		s.RetryBackoff.check(),
+		CheckRange("max_unacked_per_key", s.MaxUnackedPerKey, 1, math.MaxInt32),
+		CheckRange("max_unacked", s.MaxUnacked, 1, math.MaxInt32),
+		s.RateLimit.check(),
 		CheckName("dead_letter_exchange", cmp.Or(Or(s.DeadLetterExchange, ""), DefaultExchange)),
 		CheckKey("dead_letter_routing_key", Or(s.DeadLetterRoutingKey, "")),
 	)
@@ -156,12 +165,17 @@ type Queue struct {
 	Totals           Totals
 	Consumers        int64
 	OldestReadyAgeMs *int64
+	Bucket           Bucket
+	// ReadAt is the database's time.
+	ReadAt time.Time
 }
 
 // Totals count a queue's messages. Each that was published is either held, or counted by how it left.
 type Totals struct {
-	Ready, Unacked, Delayed, Dead int64
-	// Bytes is the size of the ready and delayed payloads.
+	Ready, Blocked, Unacked, Delayed, Dead int64
+	// Retrying counts those of the delayed ones that have been returned.
+	Retrying int64
+	// Bytes is the size of the ready, blocked and delayed payloads.
 	Bytes                      int64
 	Published, Delivered       int64
 	Acked, DeadLettered, Moved int64
@@ -170,16 +184,28 @@ type Totals struct {
 }
 
 // Held is the number of messages in any state.
-func (t Totals) Held() int64 { return t.Ready + t.Unacked + t.Delayed + t.Dead }
+func (t Totals) Held() int64 { return t.Length() + t.Unacked + t.Dead }
 
 // Length is the number of messages that count towards max_length.
-func (t Totals) Length() int64 { return t.Ready + t.Delayed }
+func (t Totals) Length() int64 { return t.Ready + t.Blocked + t.Delayed }
+
+// ByState gives the number of messages in each state that users see.
+func (t Totals) ByState() map[State]int64 {
+	return map[State]int64{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead}
+}
 
 // Add sums two totals.
 func (t Totals) Add(u Totals) Totals {
 	return Totals{
-		t.Ready + u.Ready, t.Unacked + u.Unacked, t.Delayed + u.Delayed, t.Dead + u.Dead, t.Bytes + u.Bytes,
+		t.Ready + u.Ready, t.Blocked + u.Blocked, t.Unacked + u.Unacked, t.Delayed + u.Delayed, t.Dead + u.Dead, t.Retrying + u.Retrying, t.Bytes + u.Bytes,
 		t.Published + u.Published, t.Delivered + u.Delivered, t.Acked + u.Acked, t.DeadLettered + u.DeadLettered, t.Moved + u.Moved,
 		t.Rejected + u.Rejected, t.Expired + u.Expired, t.Maxlen + u.Maxlen, t.Purged + u.Purged,
 	}
+}
+
+// Line counts the messages that share an ordering key in a queue.
+type Line struct {
+	Key string
+	// Out are ready, unacked or waiting for a retry. Blocked wait behind them.
+	Out, Blocked int64
 }

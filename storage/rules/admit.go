@@ -98,7 +98,7 @@ func (s *Step) store(a admission) []model.Receipt {
 		for _, q := range targets {
 			q.tally.Published++
 			s.changes.Flush = s.changes.Flush || message.Persistent && *q.Settings.Durable
-			if row := (Row{Message: message, Until: s.after(entry.DelayMs)}); q.holds(loadOf(message)) {
+			if row := (Row{Message: message, Until: cmp.Or(entry.DeliverAt, s.after(entry.DelayMs))}); q.holds(loadOf(message)) {
 				s.enter(q, row)
 				q.mayDrop = true
 			} else {

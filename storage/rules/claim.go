@@ -31,6 +31,8 @@ type Claim struct {
 	Yields bool
 	// SeemsEmpty says that the queue had nothing when it was last looked at, so that it need not be read at once.
 	SeemsEmpty bool
+	// Gated is from the last answer, and has the step try for the queue's lock.
+	Gated bool
 
 	// Heads are the first ready messages that the engine could lock. Exhausted says that there were no others.
 	Heads     []*Row
@@ -53,8 +55,11 @@ type Taker struct {
 type Answer struct {
 	Gone         bool
 	SoleConsumer int64
-	// Drained says that the queue has no more to give. Cramped says that it has, but there was no room.
+	// Drained says that the queue has no more to give for now. Cramped says that it has, but there was no room.
 	Drained, Cramped bool
+	// Gated says that the queue serves only a claim that has its lock. OpensIn is when its rate limit allows more, or 0.
+	Gated   bool
+	OpensIn time.Duration
 	// Left is about how many messages are still ready.
 	Left int64
 	// HandedOver says that it got a message which was never ready.
@@ -86,18 +91,20 @@ func (c *Claim) Want() (want int) {
 // Demand is the most messages that the claim can take from the state, and so how many heads to lock.
 // Any more would be kept from other nodes, which would then deliver later messages first.
 func (state *State) Demand(c *Claim) (demand int) {
-	for _, taker := range c.Takers {
-		var settled int64
-		if taker.Prefetch > 0 {
-			for _, row := range state.Acked {
-				if row.Holder == taker.Holder {
-					settled++
-				}
-			}
-		}
-		demand += state.credit(state.Queues[c.QueueID], taker, -settled)
+	q := state.Queues[c.QueueID]
+	if !c.mayCount(q) {
+		return 0
 	}
-	return min(demand, model.MaxBatch)
+	acked, byHolder := &Tally{}, map[int64]int64{}
+	for _, row := range state.Acked {
+		if byHolder[row.Holder]--; row.QueueID == q.ID {
+			acked.Unacked--
+		}
+	}
+	for _, taker := range c.Takers {
+		demand += state.credit(q, taker, byHolder[taker.Holder])
+	}
+	return min(demand, model.MaxBatch, int(state.gate(q, pending{acked, byHolder[q.SoleConsumer]}).Room))
 }
 
 // credit is how many of the messages that it wants a taker may have, once its holder's leases have changed by so many.
@@ -115,6 +122,7 @@ func (state *State) credit(q *Queue, taker Taker, change int64) int {
 // Deal answers a claim, after the step's commands. It delivers the claim's heads. If the queue has no others,
 // it goes on with what has just become ready, which is then stored as leased and is never ready at all.
 func (s *Step) Deal(c *Claim) {
+	s.fillLines()
 	q := s.queues[c.QueueID]
 	c.Answer = Answer{Gone: q == nil, Shares: make([]Share, len(c.Takers))}
 	if q == nil {
@@ -126,14 +134,25 @@ func (s *Step) Deal(c *Claim) {
 		}
 	}
 	d := dealing{Step: s, Claim: c, queue: q, heads: c.Heads}
-	c.Answer.SoleConsumer = q.SoleConsumer
+	if c.mayCount(q.Queue) {
+		d.room = s.gateOf(q).Room
+	}
+	c.Answer.SoleConsumer, c.Answer.Gated = q.SoleConsumer, q.Settings.IsGated()
 	c.Answer.Brief = slices.ContainsFunc(c.Takers, func(t Taker) bool { return IsBrief(d.leaseMs(t)) })
 	if !c.Answer.Brief || !s.changes.Flush {
 		d.dealInTurn()
 	} else if len(c.Heads) > 0 {
 		s.changes.Wake = append(s.changes.Wake, q.ID) // others may have found them locked
 	}
+	s.spend(q, q.tally.Delivered)
 	c.Answer.Drained, c.Answer.Left = c.Exhausted && len(d.heads) == 0 && len(q.entrants) == 0, q.totals().Ready
+	if c.Answer.Gated {
+		gate := s.gateOf(q)
+		c.Answer.Drained = c.Answer.Drained && c.mayCount(q.Queue) || gate.Room == 0 || c.Answer.Left == 0
+		if c.Answer.Left > 0 {
+			c.Answer.OpensIn = gate.OpensIn
+		}
+	}
 	for i, taker := range c.Takers {
 		switch holder := s.Holders[taker.Holder]; {
 		case taker.Holder == 0:
@@ -152,6 +171,8 @@ type dealing struct {
 	*Claim
 	queue *queue
 	heads []*Row
+	// room is how many more messages the queue's gate lets through.
+	room int64
 }
 
 func (d *dealing) leaseMs(taker Taker) int64 { return cmp.Or(taker.LeaseMs, *d.queue.Settings.LeaseMs) }
@@ -170,7 +191,7 @@ func (d *dealing) dealInTurn() {
 				change = d.tally(taker.Holder).Unacked
 			}
 			taker.Want -= len(share.Deliveries)
-			turn := min(taker.Stride, d.credit(d.queue.Queue, taker, change))
+			turn := min(taker.Stride, d.credit(d.queue.Queue, taker, change), int(d.room))
 			share.Deliveries = slices.Grow(share.Deliveries, min(turn, len(d.heads)+len(d.queue.entrants)))
 			for n := range turn {
 				row := d.next()
@@ -195,7 +216,9 @@ func (d *dealing) next() *Row {
 			d.Answer.Cramped = true
 			return nil
 		case d.hasExpired(row) && !d.awaited(row):
-			d.die(d.remove(row), *row, model.Expired)
+			if row.Message.OrderingKey == "" { // or else its line would change, which is left to upkeep
+				d.die(d.remove(row), *row, model.Expired)
+			}
 		default:
 			d.heads, d.changes.Leased = d.heads[1:], append(d.changes.Leased, row)
 			return row
@@ -220,12 +243,12 @@ func (d *dealing) awaited(row *Row) bool {
 
 // lease turns a ready row into an unacked one.
 func (d *dealing) lease(row *Row, taker Taker) model.Delivery {
-	redelivered := Redelivered(row.Deliveries, row.Position, d.queue.DoubtedUpTo)
+	redelivered := Redelivered(row.Deliveries, row.Age(), d.queue.DoubtedUpTo)
 	d.count(row, -1)
-	row.State, row.Lane, row.Secret = model.Unacked, 0, d.Random.Int64()
+	row.State, row.Lane, row.Secret = model.Unacked, 0, model.NewSecret(d.Random.Int64(), row.Message.OrderingKey != "")
 	row.Deliveries, row.Until, row.Holder = row.Deliveries+1, d.after(d.leaseMs(taker)), taker.Holder
 	d.count(row, 1)
-	d.queue.tally.Delivered++
+	d.queue.tally.Delivered, d.room = d.queue.tally.Delivered+1, d.room-1
 	d.RoomBytes -= int64(row.Message.Weight())
 	return model.Delivery{Message: *row.Message, Lease: row.Lease(), Count: row.Deliveries, Redelivered: redelivered, LeaseExpiresAt: row.Until}
 }

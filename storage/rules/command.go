@@ -28,6 +28,8 @@ type Needs struct {
 	Places []model.Place
 	Acks   []model.Lease
 	Keys   []Digest
+	// Lines are to be read, apart from those of its messages.
+	Lines []LineID
 	// Entries are the messages that it may store.
 	Entries []*Entry
 	// Flushes says that it may have to wait for the disk.

@@ -89,6 +89,8 @@ func (t Trim) apply(s *Step) Outcome {
 // Glimpse is what the limits need to know of a stored message.
 type Glimpse struct {
 	model.Place
+	// Age is as for a Row.
+	Age            int64
 	Priority, Size int
 }
 
@@ -114,7 +116,7 @@ func (q *Queue) Victims(glimpses []Glimpse, most int) (victims []model.Place, mo
 		return min(g.Priority, model.Or(q.Settings.MaxPriority, 0))
 	}
 	slices.SortFunc(glimpses, func(a, b Glimpse) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Position, b.Position))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Age, b.Age))
 	})
 	left := load{q.Totals.Length(), q.Totals.Bytes}
 	for _, g := range slices.Compact(glimpses) {

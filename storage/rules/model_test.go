@@ -17,20 +17,22 @@ type plainQueue struct {
 	now, arrivals int64
 	messages      []*plainMessage
 	totals        model.Totals
+	// stirred are the keys that something has happened to since the lines were last filled.
+	stirred []string
 }
 
 type plainMessage struct {
-	id                   string
+	id, key              string
 	state                model.State
 	priority, deliveries int
 	returned             bool
-	// age orders messages, the oldest first. until and expires are times, or 0.
-	age, until, expires int64
+	// turn orders messages, and age is the turn with which they joined the queue. until and expires are times, or 0.
+	turn, age, until, expires int64
 }
 
 func (q *plainQueue) in(states ...model.State) []*plainMessage {
 	found := slices.DeleteFunc(slices.Clone(q.messages), func(m *plainMessage) bool { return !slices.Contains(states, m.state) })
-	slices.SortFunc(found, func(a, b *plainMessage) int { return cmp.Compare(a.age, b.age) })
+	slices.SortFunc(found, func(a, b *plainMessage) int { return cmp.Compare(a.turn, b.turn) })
 	return found
 }
 
@@ -44,13 +46,42 @@ func (q *plainQueue) ready() []*plainMessage {
 }
 
 func (q *plainQueue) leave(m *plainMessage, total *int64) {
-	m.state = ""
+	m.state, q.stirred = "", append(q.stirred, m.key)
 	*total++
 }
 
 func (q *plainQueue) toBack(m *plainMessage) {
 	q.arrivals++
-	m.age = q.arrivals
+	m.turn, m.age = q.arrivals, q.arrivals
+}
+
+// isFull tells whether a key has as many messages out as it may, apart from one.
+func (q *plainQueue) isFull(key string, apartFrom *plainMessage) bool {
+	var out int64
+	for _, m := range q.in(model.Ready, model.Unacked, model.Delayed) {
+		if m != apartFrom && m.key == key && (m.state != model.Delayed || m.returned) {
+			out++
+		}
+	}
+	return key != "" && out >= *q.MaxUnackedPerKey
+}
+
+func (q *plainQueue) blocked(key string) []*plainMessage {
+	return slices.DeleteFunc(q.in(model.Blocked), func(m *plainMessage) bool { return m.key != key })
+}
+
+// fill ends each event.
+func (q *plainQueue) fill() {
+	for _, key := range q.stirred {
+		for _, m := range q.blocked(key) {
+			if q.isFull(key, nil) || q.hasExpired(m) {
+				break
+			}
+			q.arrivals++
+			m.state, m.turn = model.Ready, q.arrivals
+		}
+	}
+	q.stirred = nil
 }
 
 func (q *plainQueue) hasExpired(m *plainMessage) bool { return m.expires != 0 && m.expires <= q.now }
@@ -65,11 +96,14 @@ func (q *plainQueue) wait(m *plainMessage, delay int64) {
 		if m.state = model.Ready; m.expires == 0 && q.MessageTTLMs != nil {
 			m.expires = q.now + *q.MessageTTLMs
 		}
+		if q.stirred = append(q.stirred, m.key); !m.returned && (q.isFull(m.key, m) || len(q.blocked(m.key)) > 0) {
+			m.state = model.Blocked
+		}
 	}
 }
 
 func (q *plainQueue) excess(more int) int {
-	return len(q.in(model.Ready, model.Delayed)) + more - int(model.Or(q.MaxLength, math.MaxInt32))
+	return len(q.in(model.Ready, model.Blocked, model.Delayed)) + more - int(model.Or(q.MaxLength, math.MaxInt32))
 }
 
 func (q *plainQueue) publish(entries []Entry) (taken bool) {
@@ -77,20 +111,23 @@ func (q *plainQueue) publish(entries []Entry) (taken bool) {
 		return false
 	}
 	for _, e := range entries {
-		m := &plainMessage{id: e.Message.ID, priority: min(*e.Message.Priority, model.Or(q.MaxPriority, 0))}
+		m := &plainMessage{id: e.Message.ID, key: e.Message.OrderingKey, priority: min(*e.Message.Priority, model.Or(q.MaxPriority, 0))}
 		q.messages, q.totals.Published = append(q.messages, m), q.totals.Published+1
 		q.toBack(m)
 		q.wait(m, e.DelayMs)
 	}
-	for q.Drops() && q.excess(0) > 0 {
-		q.leave(slices.MinFunc(q.in(model.Ready, model.Delayed), func(a, b *plainMessage) int { return a.priority - b.priority }), &q.totals.Maxlen)
+	for q.fill(); q.Drops() && q.excess(0) > 0; {
+		q.leave(slices.MinFunc(q.in(model.Ready, model.Blocked, model.Delayed), func(a, b *plainMessage) int {
+			return cmp.Or(a.priority-b.priority, cmp.Compare(a.age, b.age))
+		}), &q.totals.Maxlen)
 	}
+	q.fill()
 	return true
 }
 
 func (q *plainQueue) get(most int) (ids []string) {
 	ready := q.ready()
-	for _, m := range ready[:min(most, len(ready))] {
+	for _, m := range ready[:min(most, len(ready), int(model.Or(q.MaxUnacked, 1000))-len(q.in(model.Unacked)))] {
 		m.state, m.deliveries, m.until, q.totals.Delivered = model.Unacked, m.deliveries+1, q.now+*q.LeaseMs, q.totals.Delivered+1
 		ids = append(ids, fmt.Sprint(m.id, m.deliveries))
 	}
@@ -101,15 +138,16 @@ func (q *plainQueue) giveBack(m *plainMessage, cause model.Cause, delay int64) {
 	switch m.returned = true; {
 	case cause == model.Release:
 		m.deliveries--
-		q.wait(m, 0)
+		q.wait(m, delay)
 	case cause == model.Refuse:
 		q.leave(m, &q.totals.Rejected)
 	case cause == model.Park || m.deliveries >= *q.MaxDeliveries:
-		m.state = model.Dead
+		m.state, q.stirred = model.Dead, append(q.stirred, m.key)
 		q.toBack(m)
 	default:
 		q.wait(m, delay)
 	}
+	q.fill()
 }
 
 func (q *plainQueue) pass(ms int64) {
@@ -126,15 +164,17 @@ func (q *plainQueue) pass(ms int64) {
 			}
 		}
 	}
-	for _, m := range q.in(model.Ready) {
+	q.fill()
+	for _, m := range slices.Concat(q.in(model.Blocked), q.ready()) {
 		if q.hasExpired(m) {
 			q.leave(m, &q.totals.Expired)
 		}
 	}
+	q.fill()
 }
 
 func (q *plainQueue) shown() (text string) {
-	for _, messages := range [][]*plainMessage{q.ready(), q.in(model.Unacked), q.in(model.Delayed), q.in(model.Dead)} {
+	for _, messages := range [][]*plainMessage{q.ready(), q.in(model.Blocked), q.in(model.Unacked), q.in(model.Delayed), q.in(model.Dead)} {
 		for i, m := range messages {
 			if i == 0 {
 				text += "; " + string(m.state)
@@ -159,6 +199,8 @@ type trial struct {
 	// issued are all deliveries so far, so most are settled too late.
 	issued []model.Delivery
 	ids    int
+	// keys are the ordering keys that messages may have.
+	keys []string
 }
 
 func (x *trial) entries() (entries []Entry) {
@@ -166,6 +208,7 @@ func (x *trial) entries() (entries []Entry) {
 		x.ids++
 		entries = append(entries, entry(fmt.Sprint("m", x.ids), func(e *Entry) {
 			e.Message.Priority, e.DelayMs = new(x.random.IntN(4)), 15_000*int64(x.random.IntN(6)/5)
+			e.Message.OrderingKey = x.keys[x.random.IntN(len(x.keys))]
 		}))
 	}
 	return entries
@@ -215,7 +258,7 @@ func (x *trial) act() {
 	case action < 10:
 		lease, m := x.held()
 		returned := model.Return{Lease: lease, Cause: []model.Cause{model.Requeue, model.Requeue, model.Refuse, model.Park, model.Release, model.Abandon}[x.random.IntN(6)]}
-		if returned.Cause == model.Requeue {
+		if returned.Cause == model.Requeue || returned.Cause == model.Release {
 			returned.DelayMs = sometimes(x.random, int64(12_000))
 		}
 		if want(x.t, "the return is good", x.do(Return{returned}).Done == 1, m != nil); m != nil {
@@ -232,30 +275,33 @@ func (x *trial) act() {
 			x.plain.leave(m, &x.plain.totals.Purged)
 		}
 	}
+	x.plain.fill()
 }
 
 func TestTheRulesBehaveLikeAPlainQueue(t *testing.T) {
 	var all model.Totals
-	for seed := range uint64(60) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			settings := model.QueueSettings{
 				MaxPriority: sometimes(random, 2), MessageTTLMs: sometimes(random, int64(40_000)), MaxDeliveries: new(2 + random.IntN(8)),
 				MaxLength: sometimes(random, 3+random.Int64N(5)), Overflow: sometimes(random, model.DropHead),
+				MaxUnackedPerKey: sometimes(random, int64(2)), MaxUnacked: sometimes(random, int64(3)),
 			}
 			x := &trial{world: newWorld(t, settings), plain: &plainQueue{QueueSettings: settings.WithDefaults(), now: 1}}
-			x.random = random
+			x.random, x.keys = random, [][]string{{""}, {"a"}, {"", "a", "b", "c"}}[seed%3]
 			for range 300 {
 				x.act()
 				want(t, "the queue", x.shown(), x.plain.shown())
 				totals := x.queues[1].Totals
-				totals.Ready, totals.Unacked, totals.Delayed, totals.Dead, totals.Bytes = 0, 0, 0, 0, 0
+				all.Blocked += totals.Blocked
+				totals.Ready, totals.Blocked, totals.Unacked, totals.Delayed, totals.Retrying, totals.Dead, totals.Bytes = 0, 0, 0, 0, 0, 0, 0
 				want(t, "the totals", totals, x.plain.totals)
 			}
 			all = all.Add(x.queues[1].Totals)
 		})
 	}
-	if min(all.Acked, all.Rejected, all.Expired, all.Maxlen, all.Purged, all.Dead) < 50 {
+	if min(all.Acked, all.Rejected, all.Expired, all.Maxlen, all.Purged, all.Dead, all.Blocked) < 50 {
 		t.Errorf("some fates were too rare for the test to show much: %+v", all)
 	}
 }

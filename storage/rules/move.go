@@ -10,12 +10,19 @@ import (
 // ErrMoved says that another transaction has taken a message from its place.
 var ErrMoved = errors.New("the message is no longer there")
 
-// Move takes stored messages from their places to queues, in order. Each arrives or stays on its own.
+// ErrHeld says that a message stays behind an earlier one with its ordering key.
+var ErrHeld = errors.New("an earlier message with its ordering key has not moved")
+
+// Move takes stored messages from their places to queues, in order. Each arrives or stays on its own, unless it is in a chain.
 type Move []Transfer
 
 // Transfer is a dead letter, a publish from SQL or a redriven message, and where it is to go.
 type Transfer struct {
 	From model.Place
+	// Chain links the transfers that must arrive in order, unless it is empty: one that stays keeps the later ones.
+	// Held says that an earlier one of its chain has stayed before.
+	Chain string
+	Held  bool
 	Entry
 }
 
@@ -28,7 +35,7 @@ type Arrival struct {
 	Cycles int
 }
 
-// Redrive makes a parked message ready again, or returns a ready dead letter to the queue where it last died.
+// Redrive makes a parked message ready again, or returns a waiting dead letter to the queue where it last died.
 func Redrive(queue string, found model.Peeked) Transfer {
 	t := Transfer{From: found.Place, Entry: Entry{Message: found.Message, Mandatory: true}}
 	deaths := found.DeathList()
@@ -36,6 +43,9 @@ func Redrive(queue string, found model.Peeked) Transfer {
 		t.Queues = []string{queue}
 	} else if i := slices.IndexFunc(deaths, func(d model.Death) bool { return d.Queue != queue }); i >= 0 {
 		t.Queues, t.Message.Exchange, t.Message.RoutingKey = []string{deaths[i].Queue}, deaths[i].Exchange, deaths[i].RoutingKey
+	}
+	if found.OrderingKey != "" && t.Queues != nil {
+		t.Chain = t.Queues[0] + "\x00" + found.OrderingKey
 	}
 	// A later death of the same kind replaces its entry, and so this note.
 	for i := range deaths {
@@ -70,14 +80,21 @@ func (m Move) apply(s *Step) Outcome {
 	// If a crash undid the move after a delivery, the message would come again and seem new.
 	s.changes.Flush = s.changes.Flush || len(rows) > 0
 	arrivals := make([]Arrival, len(m))
+	broken := map[string]bool{}
 	for i, t := range m {
 		switch row := s.find(t.From); {
 		case row == nil:
 			arrivals[i].Err = ErrMoved
+			continue
+		case t.Held || broken[t.Chain]:
+			arrivals[i].Err = ErrHeld
 		case row.State == model.DeadLetter:
 			arrivals[i] = s.placeDeadLetter(row, t.Entry)
 		default:
 			arrivals[i] = s.transfer(row, admission{entries: []Entry{t.Entry}, keepsHeads: row.State != model.Posted, allowance: model.MaxCopies})
+		}
+		if arrivals[i].Err != nil && t.Chain != "" {
+			broken[t.Chain] = true
 		}
 	}
 	return Outcome{Arrivals: arrivals}

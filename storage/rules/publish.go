@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -31,6 +32,8 @@ type Entry struct {
 	// Queues may name some that do not exist.
 	Queues    []string
 	Mandatory bool
+	// It is due at DeliverAt, or after DelayMs if that is zero.
+	DeliverAt time.Time
 	DelayMs   int64
 	Dedup     *Dedup
 }

@@ -212,7 +212,7 @@ func (w *world) routeDeadLetters(queues []string) (routed int) {
 	var move Move
 	for id := range w.queues {
 		for _, row := range w.in(id, model.DeadLetter) {
-			move = append(move, Transfer{row.Place, Entry{Message: *row.Message, Queues: queues}})
+			move = append(move, Transfer{From: row.Place, Entry: Entry{Message: *row.Message, Queues: queues}})
 		}
 	}
 	w.do(move)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math"
+	"slices"
 
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -11,7 +12,11 @@ type Ack []model.Lease
 
 // Needs implements Command.
 func (a Ack) Needs() Needs {
-	return Needs{Acks: a, Visits: []int64{a[0].QueueID()}, Lockless: true, Flushes: true}
+	needs := Needs{Acks: a, Visits: []int64{a[0].QueueID()}, Flushes: true}
+	if needs.Lockless = !slices.ContainsFunc(a, model.Lease.MayBeKeyed); !needs.Lockless {
+		needs.Queues = needs.Visits // a follower is to get a position
+	}
+	return needs
 }
 
 func (a Ack) apply(s *Step) (outcome Outcome) {
@@ -25,6 +30,7 @@ func (a Ack) apply(s *Step) (outcome Outcome) {
 		delete(s.Acked, lease) // so that a second ack of it is lost
 		s.changes.Acked = append(s.changes.Acked, row)
 		s.count(row, -1)
+		s.countInLine(row, -1)
 		s.acked(row)
 		outcome.Done++
 	}
@@ -47,6 +53,7 @@ func (s *Step) freeSlot(lease model.Lease) {
 	}
 	if holder != 0 {
 		s.countHeld(holder, -1)
+		s.elect(lease.QueueID()) // it may be a standby, and the active consumer may hang
 	}
 }
 
@@ -62,20 +69,24 @@ func Returning(cause model.Cause, leases []model.Lease) Return {
 func (r Return) Needs() (needs Needs) {
 	for _, returned := range r {
 		needs.addPlace(returned.Lease.Place())
-		needs.Flushes = needs.Flushes || returned.Cause != model.Lapse
+		needs.Flushes = needs.Flushes || !isOverdue(returned.Cause)
 	}
 	return needs
 }
 
+// isOverdue is true of the causes for which upkeep takes a lease from a consumer that is still there.
+func isOverdue(cause model.Cause) bool { return cause == model.Lapse || cause == model.Forfeit }
+
 func (r Return) apply(s *Step) (outcome Outcome) {
 	var rest Return
 	for _, returned := range r {
-		lapse := returned.Cause == model.Lapse
+		lapse := isOverdue(returned.Cause)
 		switch row := s.find(returned.Lease.Place()); {
 		case row == nil && !lapse:
 			outcome.Lost = append(outcome.Lost, returned.Lease)
 			s.freeSlot(returned.Lease)
-		case row == nil, lapse && row.Until.After(s.Now): // it was settled or extended just in time
+		case row == nil, returned.Cause == model.Lapse && row.Until.After(s.Now): // it was settled or extended just in time
+		case returned.Cause == model.Forfeit && !slices.Contains(s.changes.Demoted, row.Holder):
 		case row.Message == nil:
 			rest = append(rest, returned)
 		default:
@@ -92,7 +103,7 @@ func (r Return) apply(s *Step) (outcome Outcome) {
 
 func (s *Step) giveBack(leased *Row, r model.Return) {
 	q := s.remove(leased)
-	if r.Cause == model.Lapse && leased.KeepsSlot {
+	if isOverdue(r.Cause) && leased.KeepsSlot {
 		// A consumer that hangs would otherwise be sent one message after another.
 		s.changes.Lapsed[r.Lease] = leased.Holder
 		s.countHeld(leased.Holder, 1)
@@ -100,14 +111,17 @@ func (s *Step) giveBack(leased *Row, r model.Return) {
 	if q == nil {
 		return
 	}
-	row := Row{Place: model.Place{Position: leased.Position}, Message: leased.Message, Deliveries: leased.Deliveries, ExpiresAt: leased.ExpiresAt}
+	if r.Cause == model.Lapse {
+		s.demote(q, leased.Holder)
+	}
+	row := returning(leased)
 	if r.Cause == model.Requeue || r.Cause == model.Refuse || r.Cause == model.Park {
 		rejected := *row.Message
 		rejected.LastError, row.Message = r.Reason, &rejected
 	}
 	switch {
 	case r.Cause == model.Release:
-		row.Deliveries--
+		row.Deliveries, row.Until = row.Deliveries-1, s.after(model.Or(r.DelayMs, 0))
 		s.enter(q, row)
 	case r.Cause == model.Park && q.Settings.DeadLetterExchange == nil:
 		s.park(q, s.withDeath(row.Message, q, model.Rejected), row.Deliveries)
@@ -128,7 +142,7 @@ func (s *Step) backoffMs(settings model.QueueSettings, cause model.Cause, delive
 		// Where nothing states a backoff, a message that always fails must still not starve its queue.
 		freeDeliveries, firstDefaultMs, longestDefaultMs = 10, 1000, 60_000
 	)
-	if b := settings.RetryBackoff; b != nil && cause != model.Abandon {
+	if b := settings.RetryBackoff; b != nil && cause != model.Abandon && cause != model.Forfeit {
 		wait := min(float64(b.InitialMs)*math.Pow(*b.Multiplier, float64(deliveries-1)), float64(model.Or(b.MaxMs, model.MaxDelayMs)))
 		return int64(wait * (1 + jitter*s.Random.Float64()))
 	}

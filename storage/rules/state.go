@@ -3,10 +3,11 @@
 //
 // publish.go and admit.go have what happens to a new message, claim.go how it is delivered, settle.go how its lease ends, death.go
 // where it goes when it dies, sweep.go what time and purges do, limits.go what a full queue does, and move.go how
-// a stored message gets to another queue.
+// a stored message gets to another queue. lines.go keeps each ordering key's messages in turn, and gate.go holds a claim back.
 package rules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/warrenmq/warren/storage/model"
@@ -28,6 +29,10 @@ type State struct {
 	// Lapsed gives, for a lease that has lapsed, the consumer in whose prefetch it still fills a slot.
 	Lapsed map[model.Lease]int64
 	Keys   map[Digest]*Key
+	// Lines are those of WantedLines that have messages.
+	Lines map[LineID]*Line
+	// Gated marks the gated queues among those that were acked on.
+	Gated map[int64]bool
 	// RoomBytes bounds the weight of what is delivered.
 	RoomBytes int64
 	// Random gives the secret part of leases, and the jitter of backoffs.
@@ -42,8 +47,12 @@ type Queue struct {
 	ID       int64
 	Name     string
 	Settings model.QueueSettings
-	// Totals has at least Ready, Delayed and Bytes.
+	// Totals has at least Ready, Blocked, Unacked, Delayed, Retrying and Bytes.
 	Totals model.Totals
+	Bucket model.Bucket
+	Locked bool
+	// LineFloor is at or below the version of each of its lines, or 0 if it has none.
+	LineFloor int64
 	// LastPosition is the highest that a message has had. Only the holder of the queue's lock may go past it.
 	LastPosition int64
 	// DoubtedUpTo was LastPosition when PostgreSQL last crashed, and so may have forgotten a delivery.
@@ -54,9 +63,11 @@ type Queue struct {
 
 // Holder is an open channel or consumer.
 type Holder struct {
-	// Leased is how many slots of its prefetch are filled, and Confirmed is a channel's last confirm number.
-	Leased, Confirmed int64
-	Locked            bool
+	// Leased is how many slots of its prefetch are filled, Lapsed of them by leases that have lapsed.
+	Leased, Lapsed int64
+	// Confirmed is a channel's last confirm number.
+	Confirmed int64
+	Locked    bool
 }
 
 // Row is one copy of a message, in one queue and state.
@@ -65,6 +76,9 @@ type Row struct {
 	// Message is nil if the step had no room to read it. Copies may share one, so it is never changed in place.
 	Message    *model.Message
 	Deliveries int
+	// Joined is the position at which it joined the queue, if it was blocked and has been given a later one. A delayed
+	// message has one if it has been returned, and so keeps its place. Otherwise it is 0.
+	Joined int64
 	// Until is when a lease ends, or when a message that is not leased became or becomes ready.
 	Until time.Time
 	// ExpiresAt is zero if the message has no TTL, or has yet to be ready.
@@ -76,6 +90,11 @@ type Row struct {
 	Bytes   int
 	Address uint64
 }
+
+// Age orders messages by when they joined their queue.
+func (r *Row) Age() int64 { return cmp.Or(r.Joined, r.Position) }
+
+func (r *Row) isRetrying() bool { return r.State == model.Delayed && r.Joined != 0 }
 
 // Changes are what a step has decided.
 type Changes struct {
@@ -90,6 +109,12 @@ type Changes struct {
 	Lapsed map[model.Lease]int64
 	Freed  []model.Lease
 	Keys   []*Key
+	// Lines have changed. One with no messages is to be deleted.
+	Lines []*Line
+	// Stalled are lines whose next message was not read. The engine goes on with a Refill.
+	Stalled []LineID
+	// Elections are single-active queues that must choose their consumer anew. Demoted become their last standbys.
+	Elections, Demoted []int64
 	// Tallies are by the id of a queue, channel or consumer.
 	Tallies map[int64]*Tally
 	// Overfull are drop-head queues that are past a limit. The engine finds their oldest messages, for a Sweep that drops them.
@@ -105,6 +130,12 @@ type Tally struct {
 	LastPosition int64
 	// Floors has, for each lane from 1 up, the lowest position that has become ready, or 0.
 	Floors []int64
+	// LineFloor, BlockedFloor and PromotedFloor are the lowest version of a written line, position of a newly blocked
+	// message, and Joined of a newly ready one, or 0. Keyed says that a line has changed, so that those floors may rise.
+	LineFloor, BlockedFloor, PromotedFloor int64
+	Keyed                                  bool
+	// Bucket replaces the queue's, unless it is the zero value.
+	Bucket model.Bucket
 	// UsedAt and RefilledAt put off the end of a queue that expires, unless they are zero.
 	UsedAt, RefilledAt time.Time
 }

@@ -16,6 +16,10 @@ type Step struct {
 	gone map[model.Place]bool
 	// holders are the channels and consumers whose leases it has counted.
 	holders map[int64]bool
+	// touched are the lines in the order of their first use, of which the first "filled" have been filled.
+	lines   map[LineID]*line
+	touched []*line
+	filled  int
 }
 
 // queue is a queue as the step has changed it.
@@ -26,6 +30,8 @@ type queue struct {
 	entrants []int
 	// mayDrop says that the step has reason to hold the queue to its limits.
 	mayDrop bool
+	// soleLeases is the change in the number of leases that its sole consumer holds.
+	soleLeases int64
 }
 
 func (q *queue) totals() model.Totals { return q.Totals.Add(q.tally.Totals) }
@@ -40,6 +46,7 @@ func NewStep(state *State) *Step {
 	s := &Step{
 		State: state, changes: Changes{Tallies: map[int64]*Tally{}, Lapsed: map[model.Lease]int64{}}, holders: map[int64]bool{},
 		queues: make(map[int64]*queue, len(state.Queues)), byName: make(map[string]*queue, len(state.Queues)), gone: map[model.Place]bool{},
+		lines: map[LineID]*line{},
 	}
 	for id, found := range state.Queues {
 		q := &queue{Queue: found}
@@ -53,10 +60,14 @@ func (s *Step) Apply(command Command) Outcome { return command.apply(s) }
 
 // Changes ends the step.
 func (s *Step) Changes() Changes {
+	s.fillLines()
+	for _, l := range s.touched {
+		s.concludeLine(l)
+	}
 	for id, tally := range s.changes.Tallies {
 		if q := s.queues[id]; q != nil {
 			s.conclude(q)
-		} else if s.holders[id] && tally.Unacked < 0 {
+		} else if (s.holders[id] || s.Gated[id]) && tally.Unacked < 0 {
 			s.changes.Wake = append(s.changes.Wake, id)
 		}
 		if tally.Totals == (model.Totals{}) && tally.Floors == nil && tally.LastPosition == 0 && tally.UsedAt.IsZero() {
@@ -71,16 +82,25 @@ func (s *Step) conclude(q *queue) {
 		row := &s.changes.Added[i]
 		if q.tally.Floors == nil {
 			q.tally.Floors = make([]int64, lane(q.Settings, nil, false))
-			s.changes.Wake = append(s.changes.Wake, q.ID)
 		}
-		if floor := &q.tally.Floors[row.Lane-1]; *floor == 0 || row.Position < *floor {
-			*floor = row.Position
+		if lower(&q.tally.Floors[row.Lane-1], row.Position); row.Joined != 0 {
+			lower(&q.tally.PromotedFloor, row.Joined)
 		}
+	}
+	if len(q.entrants) > 0 || q.Settings.IsGated() && (q.tally.Unacked < 0 || q.tally.Retrying < 0) {
+		s.changes.Wake = append(s.changes.Wake, q.ID)
 	}
 	if q.mayDrop && q.isOverfull() {
 		overfull := *q.Queue
 		overfull.Totals = q.totals()
 		s.changes.Overfull = append(s.changes.Overfull, &overfull)
+	}
+}
+
+// lower brings a floor, which is 0 until it is set, down to a position.
+func lower(floor *int64, position int64) {
+	if *floor == 0 || position < *floor {
+		*floor = position
 	}
 }
 
@@ -104,6 +124,7 @@ func (s *Step) find(place model.Place) *Row {
 func (s *Step) remove(row *Row) *queue {
 	s.gone[row.Place], s.changes.Removed = true, append(s.changes.Removed, row)
 	s.count(row, -1)
+	s.countInLine(row, -1)
 	return s.queues[row.QueueID]
 }
 
@@ -114,6 +135,7 @@ func (s *Step) add(row Row) {
 	}
 	s.changes.Added = append(s.changes.Added, row)
 	s.count(&row, 1)
+	s.countInLine(&row, 1)
 }
 
 // count keeps the totals in step with the rows.
@@ -124,14 +146,21 @@ func (s *Step) count(row *Row, change int64) {
 	switch tally := s.tally(row.QueueID); row.State {
 	case model.Ready:
 		tally.Ready, tally.Bytes = tally.Ready+change, tally.Bytes+change*int64(row.Message.Size)
+	case model.Blocked:
+		tally.Blocked, tally.Bytes = tally.Blocked+change, tally.Bytes+change*int64(row.Message.Size)
 	case model.Delayed:
-		tally.Delayed, tally.Bytes = tally.Delayed+change, tally.Bytes+change*int64(row.Message.Size)
+		if tally.Delayed, tally.Bytes = tally.Delayed+change, tally.Bytes+change*int64(row.Message.Size); row.isRetrying() {
+			tally.Retrying += change
+		}
 	case model.Dead:
 		tally.Dead += change
 	case model.Unacked:
 		tally.Unacked += change
 		if tally.use(s.Now); row.Holder != 0 {
 			s.countHeld(row.Holder, change)
+			if q := s.queues[row.QueueID]; q != nil && q.SoleConsumer == row.Holder {
+				q.soleLeases += change
+			}
 		}
 	}
 }
@@ -164,7 +193,7 @@ func lane(settings model.QueueSettings, priority *int, returned bool) int32 {
 	return number
 }
 
-// enter puts a message that lives on into its queue: delayed if its Until is still to come, and otherwise ready.
+// enter puts a message that lives on into its queue: delayed if its Until is still to come, and otherwise ready or blocked.
 // One that is returned has its old position, and so keeps its order. Any other goes to the back.
 func (s *Step) enter(q *queue, row Row) {
 	returned := row.Position != 0
@@ -172,20 +201,35 @@ func (s *Step) enter(q *queue, row Row) {
 		s.die(q, row, model.Expired)
 		return
 	}
-	if !returned {
+	if row.QueueID = q.ID; !returned {
 		row.Position = q.nextPosition()
 	}
 	if row.Until.After(s.Now) {
-		if row.State = model.Delayed; !row.ExpiresAt.IsZero() && row.ExpiresAt.Before(row.Until) {
+		if row.State = model.Delayed; returned {
+			row.Joined = row.Age()
+		}
+		if !row.ExpiresAt.IsZero() && row.ExpiresAt.Before(row.Until) {
 			row.Until = row.ExpiresAt
 		}
-	} else {
-		row.State, row.Lane, row.Until = model.Ready, lane(q.Settings, row.Message.Priority, returned), s.Now
-		// The TTL runs from when the message is first ready, and the lower one wins.
-		if own, queues := row.Message.TTLMs, q.Settings.MessageTTLMs; row.ExpiresAt.IsZero() && (own != nil || queues != nil) {
-			row.ExpiresAt = s.after(min(model.Or(own, model.MaxDurationMs), model.Or(queues, model.MaxDurationMs)))
-		}
+		s.add(row)
+		return
 	}
-	row.QueueID = q.ID
+	if row.Until = s.Now; row.Joined == row.Position {
+		row.Joined = 0
+	}
+	// The TTL runs from when the message is first due, and the lower one wins.
+	if own, queues := row.Message.TTLMs, q.Settings.MessageTTLMs; row.ExpiresAt.IsZero() && (own != nil || queues != nil) {
+		row.ExpiresAt = s.after(min(model.Or(own, model.MaxDurationMs), model.Or(queues, model.MaxDurationMs)))
+	}
+	if s.mustWait(q, &row, 0) {
+		s.block(q, row)
+		return
+	}
+	row.State, row.Lane = model.Ready, lane(q.Settings, row.Message.Priority, returned)
 	s.add(row)
+}
+
+// returning is a row that has left its place, and is to enter its queue again where it was.
+func returning(row *Row) Row {
+	return Row{Place: model.Place{Position: row.Position}, Joined: row.Joined, Message: row.Message, Deliveries: row.Deliveries, ExpiresAt: row.ExpiresAt}
 }

@@ -9,12 +9,14 @@ type Event int
 const (
 	// Ripen makes delayed messages ready, once they are due.
 	Ripen Event = iota
-	// Expire lets ready messages die, once their TTL is over.
+	// Expire lets ready and blocked messages die, once their TTL is over.
 	Expire
 	// Drop lets messages die in turn, for as long as their drop-head queue is past a limit.
 	Drop
 	// Purge discards messages.
 	Purge
+	// Reblock puts ready messages back into their lines, if more of their key are out than the queue now allows.
+	Reblock
 )
 
 // flushes is true of a ripening because, if a crash undid it after a delivery, the message would come again and seem new.
@@ -61,11 +63,13 @@ func (s *Step) sweep(event Event, q *queue, row *Row) (done bool) {
 		s.remove(row).tally.Purged++
 	case event == Ripen && !row.Until.After(s.Now):
 		s.remove(row).tally.RefilledAt = s.Now
-		ripe := Row{Message: row.Message, Deliveries: row.Deliveries, ExpiresAt: row.ExpiresAt}
-		if row.Deliveries > 0 {
-			ripe.Position = row.Position
+		ripe := returning(row)
+		if !row.isRetrying() {
+			ripe.Position = 0
 		}
 		s.enter(q, ripe)
+	case event == Reblock && s.mustWait(q, row, 1):
+		s.enter(s.remove(row), returning(row))
 	case event != Ripen && s.hasExpired(row):
 		s.die(s.remove(row), *row, model.Expired)
 	case event == Drop && q.isOverfull():

@@ -23,6 +23,7 @@ type world struct {
 	rows    map[model.Place]Row
 	lapsed  map[model.Lease]int64
 	keys    map[Digest]*Key
+	lines   map[LineID]Line
 	// last are the changes of the last step, and letters numbers dead letters.
 	last    Changes
 	letters int64
@@ -32,7 +33,7 @@ type world struct {
 func newWorld(t *testing.T, settings model.QueueSettings) *world {
 	w := &world{
 		t: t, now: time.Unix(1e9, 0), random: rand.New(rand.NewPCG(1, 1)), queues: map[int64]*Queue{}, holders: map[int64]*Holder{},
-		rows: map[model.Place]Row{}, lapsed: map[model.Lease]int64{}, keys: map[Digest]*Key{},
+		rows: map[model.Place]Row{}, lapsed: map[model.Lease]int64{}, keys: map[Digest]*Key{}, lines: map[LineID]Line{},
 	}
 	w.declare("q", settings)
 	return w
@@ -40,7 +41,7 @@ func newWorld(t *testing.T, settings model.QueueSettings) *world {
 
 func (w *world) declare(name string, settings model.QueueSettings) {
 	id := int64(len(w.queues) + 1)
-	w.queues[id] = &Queue{ID: id, Name: name, Settings: settings.WithDefaults()}
+	w.queues[id] = &Queue{ID: id, Name: name, Settings: settings.WithDefaults(), Locked: true, LineFloor: 1}
 }
 
 func (w *world) pass(ms int64) { w.now = w.now.Add(time.Duration(ms) * time.Millisecond) }
@@ -85,6 +86,7 @@ func (w *world) step(claim *Claim, commands ...Command) (outcomes []Outcome) {
 			}
 		}
 	}
+	w.readLines(state, commands)
 	from := map[*Row]model.Place{}
 	if claim != nil {
 		ready := w.in(claim.QueueID, model.Ready)
@@ -105,14 +107,30 @@ func (w *world) step(claim *Claim, commands ...Command) (outcomes []Outcome) {
 	w.write(changes, from)
 	for _, q := range changes.Overfull {
 		var glimpses []Glimpse
-		for _, row := range slices.Concat(w.in(q.ID, model.Ready), w.in(q.ID, model.Delayed)) {
-			glimpses = append(glimpses, Glimpse{row.Place, model.Or(row.Message.Priority, 0), row.Message.Size})
+		for _, row := range slices.Concat(w.in(q.ID, model.Ready), w.in(q.ID, model.Blocked), w.in(q.ID, model.Delayed)) {
+			glimpses = append(glimpses, Glimpse{row.Place, row.Age(), model.Or(row.Message.Priority, 0), row.Message.Size})
 		}
 		victims, _ := q.Victims(glimpses, len(glimpses))
 		w.do(Sweep{Drop, victims})
 	}
 	w.last = changes
 	return outcomes
+}
+
+// readLines reads as few followers as the engine would.
+func (w *world) readLines(state *State, commands []Command) {
+	var all Needs
+	for _, command := range commands {
+		all.Entries, all.Lines = append(all.Entries, command.Needs().Entries...), append(all.Lines, command.Needs().Lines...)
+	}
+	state.Lines = map[LineID]*Line{}
+	for id, leaving := range state.WantedLines(all) {
+		if line, stored := w.lines[id]; stored {
+			followers := slices.DeleteFunc(w.in(id.QueueID, model.Blocked), func(row *Row) bool { return row.Message.OrderingKey != id.Key || row.Position < line.Floor })
+			line.Followers = followers[:min(len(followers), leaving+int(max(0, *w.queues[id.QueueID].Settings.MaxUnackedPerKey-line.Out)))]
+			state.Lines[id] = &line
+		}
+	}
 }
 
 func (w *world) write(changes Changes, from map[*Row]model.Place) {
@@ -141,6 +159,11 @@ func (w *world) write(changes Changes, from map[*Row]model.Place) {
 			}
 		}
 	}
+	for _, line := range changes.Lines {
+		if w.lines[line.LineID] = *line; line.Out+line.Blocked == 0 {
+			delete(w.lines, line.LineID)
+		}
+	}
 	maps.Copy(w.lapsed, changes.Lapsed)
 	for _, lease := range changes.Freed {
 		delete(w.lapsed, lease)
@@ -151,6 +174,7 @@ func (w *world) write(changes Changes, from map[*Row]model.Place) {
 	for id, tally := range changes.Tallies {
 		if q := w.queues[id]; q != nil {
 			q.Totals, q.LastPosition = q.Totals.Add(tally.Totals), max(q.LastPosition, tally.LastPosition)
+			q.Bucket = cmp.Or(tally.Bucket, q.Bucket)
 		} else if holder := w.holders[id]; holder != nil {
 			holder.Leased, holder.Confirmed = holder.Leased+tally.Unacked, holder.Confirmed+tally.Published
 		}
@@ -160,6 +184,23 @@ func (w *world) write(changes Changes, from map[*Row]model.Place) {
 
 func (w *world) checkBooks() {
 	w.t.Helper()
+	lines := map[LineID][2]int64{}
+	for _, row := range w.rows {
+		id := LineID{row.QueueID, row.Message.OrderingKey}
+		switch count := lines[id]; {
+		case id.Key == "":
+		case row.State == model.Blocked && row.Position < w.lines[id].Floor:
+			w.t.Fatalf("the line %+v strands %+v", w.lines[id], row.Place)
+		case row.State == model.Blocked:
+			lines[id] = [2]int64{count[0], count[1] + 1}
+		case row.State == model.Ready, row.State == model.Unacked, row.isRetrying():
+			lines[id] = [2]int64{count[0] + 1, count[1]}
+		}
+	}
+	want(w.t, "the number of lines", len(w.lines), len(lines))
+	for id, line := range w.lines {
+		want(w.t, "the line of "+id.Key, [2]int64{line.Out, line.Blocked}, lines[id])
+	}
 	for id, q := range w.queues {
 		counted, t := map[model.State]int64{}, q.Totals
 		for place := range w.rows {
@@ -169,7 +210,7 @@ func (w *world) checkBooks() {
 		}
 		left := t.Acked + t.Rejected + t.Expired + t.Maxlen + t.Purged + t.DeadLettered + t.Moved + counted[model.DeadLetter]
 		if t.Ready != counted[model.Ready] || t.Unacked != counted[model.Unacked] || t.Delayed != counted[model.Delayed] ||
-			t.Dead != counted[model.Dead] || t.Published != t.Held()+left {
+			t.Blocked != counted[model.Blocked] || t.Dead != counted[model.Dead] || t.Published != t.Held()+left {
 			w.t.Fatalf("the queue %s has the totals %+v and the rows %v", q.Name, t, counted)
 		}
 	}
@@ -191,7 +232,9 @@ func entry(id string, change ...func(*Entry)) Entry {
 
 func publishing(entries ...Entry) *Publish { return &Publish{Entries: entries} }
 
-func getting(want int) *Claim { return &Claim{QueueID: 1, Takers: []Taker{{Want: want, Stride: want}}} }
+func getting(want int) *Claim {
+	return &Claim{QueueID: 1, Gated: true, Takers: []Taker{{Want: want, Stride: want}}}
+}
 
 func (w *world) get(want int) []model.Delivery {
 	w.t.Helper()
@@ -213,14 +256,14 @@ func (w *world) upkeep() {
 			w.do(Return{{Lease: row.Lease(), Cause: model.Lapse}})
 		}
 		w.do(Sweep{Ripen, placesOf(w.in(id, model.Delayed))})
-		w.do(Sweep{Expire, placesOf(w.in(id, model.Ready))})
+		w.do(Sweep{Expire, placesOf(slices.Concat(w.in(id, model.Blocked), w.in(id, model.Ready)))})
 	}
 }
 
 // shown describes the first queue, such as "ready a b; dead c".
 func (w *world) shown() string {
 	var parts []string
-	for _, state := range []model.State{model.Ready, model.Unacked, model.Delayed, model.Dead, model.DeadLetter} {
+	for _, state := range []model.State{model.Ready, model.Blocked, model.Unacked, model.Delayed, model.Dead, model.DeadLetter} {
 		if rows := w.in(1, state); rows != nil {
 			part := string(state)
 			for _, row := range rows {

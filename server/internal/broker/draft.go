@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
@@ -36,6 +37,8 @@ type Draft struct {
 	Mandatory     *bool          `json:"mandatory"`
 	TTLMs         *int64         `json:"ttl_ms"`
 	DelayMs       *int64         `json:"delay_ms"`
+	DeliverAt     *time.Time     `json:"deliver_at"`
+	OrderingKey   *string        `json:"ordering_key"`
 	DedupKey      *string        `json:"dedup_key"`
 	DedupWindowMs *int64         `json:"dedup_window_ms"`
 }
@@ -61,8 +64,22 @@ func (d *Draft) check() error {
 		model.CheckRange("priority", d.Priority, 0, 255),
 		model.CheckRange("ttl_ms", d.TTLMs, 0, model.MaxDurationMs),
 		model.CheckRange("delay_ms", d.DelayMs, 0, model.MaxDelayMs),
+		d.checkDeliverAt(),
+		checkText("ordering_key", d.OrderingKey),
 		checkWindow(d.DedupWindowMs),
 	)
+}
+
+func (d *Draft) checkDeliverAt() error {
+	switch {
+	case d.DeliverAt == nil:
+		return nil
+	case d.DelayMs != nil:
+		return model.Invalid("deliver_at", "A message may have deliver_at or delay_ms, not both.")
+	case d.DeliverAt.After(after(model.MaxDelayMs)):
+		return model.Invalid("deliver_at", "deliver_at may be at most 365 days from now.")
+	}
+	return nil
 }
 
 // prepared is a publish that has been checked, and has yet to be routed.
@@ -91,9 +108,9 @@ func (p *prepared) add(d *Draft) error {
 	if p.ccKeys += len(cc) + len(bcc); p.ccKeys > model.MaxCopies {
 		return model.ErrTooManyCopies
 	}
-	entry := rules.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), Message: model.Message{
+	entry := rules.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), DeliverAt: model.Or(d.DeliverAt, time.Time{}), Message: model.Message{
 		ID: model.Or(d.MessageID, ""), Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: withTraceparent(headers, d.Traceparent),
-		Priority: d.Priority, Persistent: model.Or(d.Persistent, true), TTLMs: d.TTLMs,
+		Priority: d.Priority, Persistent: model.Or(d.Persistent, true), TTLMs: d.TTLMs, OrderingKey: model.Or(d.OrderingKey, ""),
 	}}
 	message := &entry.Message
 	message.SetBody(d.Form, d.Body)

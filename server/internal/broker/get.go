@@ -59,6 +59,10 @@ func (b *Broker) Get(ctx context.Context, s auth.Scope, queue string, request Ge
 			}
 		}
 		demand := dispatch.Demand{Max: model.Or(request.MaxMessages, 1), LeaseMs: model.Or(request.LeaseMs, 0), Holder: s.ChannelID()}
+		demand.AcksKeyed = slices.ContainsFunc(request.Ack, func(tag string) bool {
+			lease, _ := model.ParseTag(ref.ID, tag)
+			return lease.MayBeKeyed()
+		})
 		if s.Channel != nil && !request.AutoAck {
 			demand.Prefetch = s.Channel.Prefetch
 		}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/engine"
@@ -12,26 +14,38 @@ import (
 )
 
 // RoutePosted routes a vhost's first messages that were published from SQL, and tells whether there may be more.
-// Those that are refused are kept, and tried again later.
+// Those that are refused are kept, and tried again later. Each holds back the later ones with its ordering key.
 func (b *Broker) RoutePosted(ctx context.Context, task *engine.Task) (more bool, err error) {
 	posted, err := b.Engine.Posted(ctx, task)
 	if err != nil || posted == nil {
 		return false, err
 	}
 	arrivals, err := b.move(task.Vhost, len(posted), func(t *topology.Table, i int) rules.Transfer {
-		return rules.Transfer{From: posted[i].Place, Entry: postedEntry(t, posted[i])}
+		return rules.Transfer{From: posted[i].Place, Chain: posted[i].OrderingKey, Held: posted[i].Held, Entry: postedEntry(t, posted[i])}
 	})
 	var kept []model.Place
+	// unblocked has the ordering keys whose kept messages may be next in turn, and refused those whose turn has just failed.
+	unblocked, refused := map[string]bool{}, map[string]bool{}
 	for i, arrival := range arrivals {
-		if arrival.Err == nil {
+		switch key := posted[i].OrderingKey; {
+		case arrival.Err == nil:
 			b.countReceipts([]model.Receipt{arrival.Receipt}, b.Metrics.OutboxRouted)
-		} else if !errors.Is(arrival.Err, rules.ErrMoved) {
-			kept = append(kept, posted[i].Place)
+			if task.Chore == engine.RefusedPosts {
+				unblocked[key] = true
+			}
+		case errors.Is(arrival.Err, rules.ErrMoved):
+		case errors.Is(arrival.Err, rules.ErrHeld):
+			kept, unblocked[key] = append(kept, posted[i].Place), true
+		default:
+			kept, refused[key] = append(kept, posted[i].Place), true
+			b.Metrics.OutboxRefusals.Inc()
 		}
 	}
 	if kept != nil {
-		b.Metrics.OutboxRefusals.Add(float64(len(kept)))
 		err = b.Engine.Postpone(ctx, kept)
+	}
+	if maps.DeleteFunc(unblocked, func(key string, _ bool) bool { return key == "" || refused[key] }); len(unblocked) > 0 && err == nil {
+		err = b.Engine.Hasten(ctx, task.Vhost.ID, slices.Collect(maps.Keys(unblocked)), len(kept) == len(arrivals))
 	}
 	return true, err
 }

@@ -110,9 +110,14 @@ func (b *Broker) Reject(s auth.Scope, queue string, tags []string, rejection Rej
 	return outcome.Done, err
 }
 
-// Release returns messages to their queue as if they had not been delivered.
-func (b *Broker) Release(s auth.Scope, queue string, tags []string) (int, error) {
-	outcome, err := b.settle(s, queue, tags, release)
+// Release returns messages to their queue as if they had not been delivered, after a delay unless that is nil.
+func (b *Broker) Release(s auth.Scope, queue string, tags []string, delayMs *int64) (int, error) {
+	if err := model.CheckRange("delay_ms", delayMs, 0, model.MaxDelayMs); err != nil {
+		return 0, err
+	}
+	outcome, err := b.settle(s, queue, tags, func(leases []model.Lease) rules.Command {
+		return rules.Return(model.Return{Cause: model.Release, DelayMs: delayMs}.For(leases))
+	})
 	return outcome.Done, err
 }
 

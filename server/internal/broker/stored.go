@@ -15,8 +15,8 @@ import (
 
 // Peek lists a queue's messages in one state, and changes nothing.
 func (b *Broker) Peek(ctx context.Context, s auth.Scope, queue string, state model.State, page model.Page) (listing model.Listing[model.Peeked], err error) {
-	if state != model.Ready && state != model.Unacked && state != model.Delayed && state != model.Dead {
-		return listing, model.Invalid("state", "state is %q, and must be ready, unacked, delayed or dead.", state)
+	if _, known := (model.Totals{}).ByState()[state]; !known {
+		return listing, model.Invalid("state", "state is %q, and must be ready, blocked, unacked, delayed or dead.", state)
 	}
 	after, ok := model.ParseCursor(page.After)
 	if !ok {
@@ -27,21 +27,31 @@ func (b *Broker) Peek(ctx context.Context, s auth.Scope, queue string, state mod
 		return listing, err
 	}
 	after.QueueID, after.State = ref.ID, state
-	found, more, err := b.Engine.Peek(ctx, engine.Peek{After: after, Limit: page.Limit, Whole: true, RoomBytes: model.MaxResponseBytes})
-	if listing.Items = found; more {
-		listing.Next = found[len(found)-1].Cursor()
+	found, next, err := b.Engine.Peek(ctx, engine.Peek{After: after, Limit: page.Limit, Whole: true, RoomBytes: model.MaxResponseBytes})
+	if listing.Items = found; next != nil {
+		listing.Next = next.Cursor()
 	}
 	return listing, err
 }
 
-// Purge discards a queue's messages in the given states, or the ready and delayed ones for nil.
+// LongestLines lists the ordering keys that have the most messages in a queue.
+func (b *Broker) LongestLines(ctx context.Context, s auth.Scope, queue string) ([]model.Line, error) {
+	const most = 100
+	ref, err := b.Topology.Readable(s, queue)
+	if err != nil {
+		return nil, err
+	}
+	return b.Engine.LongestLines(ctx, ref.ID, most)
+}
+
+// Purge discards a queue's messages in the given states, or the ready, blocked and delayed ones for nil.
 func (b *Broker) Purge(ctx context.Context, s auth.Scope, name string, states []model.State) (int64, error) {
 	if states == nil {
-		states = []model.State{model.Ready, model.Delayed}
+		states = []model.State{model.Ready, model.Blocked, model.Delayed}
 	}
 	for _, state := range states {
-		if state != model.Ready && state != model.Delayed && state != model.Dead {
-			return 0, model.Invalid("states", "states holds %q, and may hold only ready, delayed and dead.", state)
+		if state != model.Ready && state != model.Blocked && state != model.Delayed && state != model.Dead {
+			return 0, model.Invalid("states", "states holds %q, and may hold only ready, blocked, delayed and dead.", state)
 		}
 	}
 	ref, err := b.Topology.Readable(s, name)
@@ -72,7 +82,7 @@ func (r RedriveRequest) check() error {
 // Redriven counts what a redrive did.
 type Redriven struct{ Moved, Skipped int }
 
-// Redrive makes parked messages ready again, or returns ready dead letters to where they last died.
+// Redrive makes parked messages ready again, or returns ready and blocked dead letters to where they last died.
 func (b *Broker) Redrive(ctx context.Context, s auth.Scope, queue string, request RedriveRequest) (done Redriven, err error) {
 	if err := request.check(); err != nil {
 		return done, err
@@ -83,14 +93,18 @@ func (b *Broker) Redrive(ctx context.Context, s auth.Scope, queue string, reques
 	}
 	// Only those that are there now, or messages that die again at once would keep this going.
 	upTo, err := b.Engine.LastPosition(ctx, ref.ID)
-	peek := engine.Peek{After: model.Place{State: request.State, QueueID: ref.ID}, UpTo: &upTo, IDs: request.MessageIDs, RoomBytes: 4 * engine.StepBytes}
-	most := model.Or(request.MaxMessages, math.MaxInt)
-	for more := true; err == nil && more && done.Moved < most; {
-		var found []model.Peeked
-		peek.Limit = min(most-done.Moved, model.MaxBatch)
-		if found, more, err = b.Engine.Peek(ctx, peek); len(found) > 0 && err == nil {
-			peek.After = found[len(found)-1].Place
-			err = b.redrive(s.Ref(ref.VhostID), queue, found, &done)
+	states := []model.State{request.State}
+	if request.State == model.Ready {
+		states = append(states, model.Blocked) // after the first of each key
+	}
+	most, stayed := model.Or(request.MaxMessages, math.MaxInt), map[string]bool{}
+	for _, state := range states {
+		for next := (&model.Place{State: state, QueueID: ref.ID}); err == nil && next != nil && done.Moved < most; {
+			var found []model.Peeked
+			peek := engine.Peek{After: *next, Limit: min(most-done.Moved, model.MaxBatch), UpTo: &upTo, IDs: request.MessageIDs, RoomBytes: 4 * engine.StepBytes}
+			if found, next, err = b.Engine.Peek(ctx, peek); len(found) > 0 && err == nil {
+				err = b.redrive(s.Ref(ref.VhostID), queue, found, stayed, &done)
+			}
 		}
 	}
 	if done.Moved > 0 {
@@ -99,17 +113,23 @@ func (b *Broker) Redrive(ctx context.Context, s auth.Scope, queue string, reques
 	return done, err
 }
 
-func (b *Broker) redrive(vhost model.VhostRef, queue string, found []model.Peeked, done *Redriven) error {
+// redrive moves one part. It notes the chains in which a message has stayed, so that no later one overtakes it.
+// Past a bound on those, every further message with an ordering key stays.
+func (b *Broker) redrive(vhost model.VhostRef, queue string, found []model.Peeked, stayed map[string]bool, done *Redriven) error {
+	const mostChains = 10_000
 	move := make(rules.Move, len(found))
 	for i, each := range found {
 		move[i] = rules.Redrive(queue, each)
+		move[i].Held = move[i].Chain != "" && (stayed[move[i].Chain] || len(stayed) >= mostChains)
 	}
 	outcome, err := b.Engine.Do(vhost, move)
-	for _, arrival := range outcome.Arrivals {
+	for i, arrival := range outcome.Arrivals {
 		if arrival.Err == nil {
 			done.Moved++
 		} else if !errors.Is(arrival.Err, rules.ErrMoved) {
-			done.Skipped++
+			if done.Skipped++; !move[i].Held {
+				stayed[move[i].Chain] = true
+			}
 		}
 	}
 	return err

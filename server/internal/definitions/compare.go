@@ -30,7 +30,7 @@ func (p *planner) compareExchanges(s subject, wanted, present model.Exchange) {
 
 // compareQueues keeps an operator's edits, as a redeclare does.
 func (p *planner) compareQueues(s subject, wanted, present model.QueueSettings) {
-	wanted.Exclusive = new(false)
+	wanted.Exclusive, wanted.RateLimit = new(false), wanted.RateLimit.InForce()
 	want, have := settingsByName(wanted), settingsByName(present.InForce())
 	for _, name := range topology.FixedSettings {
 		if want, have := string(want[name]), string(have[name]); want != have {

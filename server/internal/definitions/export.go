@@ -72,20 +72,24 @@ type queueEntry struct {
 }
 
 type queueArguments struct {
-	Type                 string         `json:"x-queue-type"`
-	SingleActiveConsumer bool           `json:"x-single-active-consumer,omitzero"`
-	MaxPriority          *int           `json:"x-max-priority,omitzero"`
-	Expires              *int64         `json:"x-expires,omitzero"`
-	MessageTTL           *int64         `json:"x-message-ttl,omitzero"`
-	MaxLength            *int64         `json:"x-max-length,omitzero"`
-	MaxBytes             *int64         `json:"x-max-length-bytes,omitzero"`
-	Overflow             *string        `json:"x-overflow,omitzero"`
-	DeliveryLimit        *int           `json:"x-delivery-limit,omitzero"`
-	DeadLetterExchange   *string        `json:"x-dead-letter-exchange,omitzero"`
-	DeadLetterRoutingKey *string        `json:"x-dead-letter-routing-key,omitzero"`
-	LeaseMs              *int64         `json:"x-warren-lease-ms,omitzero"`
-	MaxDeliveries        *int           `json:"x-warren-max-deliveries,omitzero"`
-	RetryBackoff         *model.Backoff `json:"x-warren-retry-backoff,omitzero"`
+	Type                 string           `json:"x-queue-type"`
+	SingleActiveConsumer bool             `json:"x-single-active-consumer,omitzero"`
+	MaxPriority          *int             `json:"x-max-priority,omitzero"`
+	Expires              *int64           `json:"x-expires,omitzero"`
+	MessageTTL           *int64           `json:"x-message-ttl,omitzero"`
+	MaxLength            *int64           `json:"x-max-length,omitzero"`
+	MaxBytes             *int64           `json:"x-max-length-bytes,omitzero"`
+	Overflow             *string          `json:"x-overflow,omitzero"`
+	DeliveryLimit        *int             `json:"x-delivery-limit,omitzero"`
+	DeadLetterExchange   *string          `json:"x-dead-letter-exchange,omitzero"`
+	DeadLetterRoutingKey *string          `json:"x-dead-letter-routing-key,omitzero"`
+	LeaseMs              *int64           `json:"x-warren-lease-ms,omitzero"`
+	MaxDeliveries        *int             `json:"x-warren-max-deliveries,omitzero"`
+	RetryBackoff         *model.Backoff   `json:"x-warren-retry-backoff,omitzero"`
+	MaxUnackedPerKey     *int64           `json:"x-warren-max-unacked-per-key,omitzero"`
+	Paused               bool             `json:"x-warren-paused,omitzero"`
+	MaxUnacked           *int64           `json:"x-warren-max-unacked,omitzero"`
+	RateLimit            *model.RateLimit `json:"x-warren-rate-limit,omitzero"`
 }
 
 type bindingEntry struct {
@@ -175,6 +179,7 @@ func queueEntryOf(q model.QueueDefinition, vhost string) queueEntry {
 		Overflow: s.Overflow, LeaseMs: unless(s.LeaseMs, defaults.LeaseMs),
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
 		MaxDeliveries: s.MaxDeliveries, RetryBackoff: s.RetryBackoff,
+		MaxUnackedPerKey: unless(s.MaxUnackedPerKey, defaults.MaxUnackedPerKey), Paused: *s.Paused, MaxUnacked: s.MaxUnacked, RateLimit: s.RateLimit,
 	}
 	if s.Limited() { // RabbitMQ's default is not ours
 		a.Overflow = s.InForce().Overflow

@@ -19,6 +19,10 @@ const (
 	leaseArgument      = "x-warren-lease-ms"
 	backoffArgument    = "x-warren-retry-backoff"
 	deliveriesArgument = "x-warren-max-deliveries"
+	perKeyArgument     = "x-warren-max-unacked-per-key"
+	pausedArgument     = "x-warren-paused"
+	unackedArgument    = "x-warren-max-unacked"
+	rateArgument       = "x-warren-rate-limit"
 )
 
 func (f *file) readExchange(entry object) {
@@ -131,14 +135,28 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	if deliveries := arguments.integer(deliveriesArgument, 1, math.MaxInt32); deliveries != nil {
 		settings.MaxDeliveries = new(int(*deliveries))
 	}
-	if backoff := arguments.take(backoffArgument); backoff != nil {
-		if json.Unmarshal(backoff, &settings.RetryBackoff, json.RejectUnknownMembers(true)) != nil {
-			arguments.fail(backoffArgument, "must be an object with the numbers initial_ms, multiplier and max_ms")
-		} else if err := (model.QueueSettings{RetryBackoff: settings.RetryBackoff}).Check(); err != nil {
-			arguments.fail(backoffArgument, "is out of range: %s", trimStop(err))
-		}
+	settings.MaxUnackedPerKey, settings.MaxUnacked = arguments.integer(perKeyArgument, 1, math.MaxInt32), arguments.integer(unackedArgument, 1, math.MaxInt32)
+	if arguments.flag(pausedArgument, false) {
+		settings.Paused = new(true)
 	}
+	var backoff, rate model.QueueSettings
+	readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", &backoff.RetryBackoff, &backoff)
+	readNumbers(arguments, rateArgument, "messages, per_ms and burst", &rate.RateLimit, &rate)
+	settings.RetryBackoff, settings.RateLimit = backoff.RetryBackoff, rate.RateLimit
 	return settings
+}
+
+// readNumbers reads an argument that is an object of numbers into a setting, which is the only one of "alone".
+func readNumbers(arguments object, name, numbers string, setting any, alone *model.QueueSettings) {
+	value := arguments.take(name)
+	if value == nil {
+		return
+	}
+	if json.Unmarshal(value, setting, json.RejectUnknownMembers(true)) != nil {
+		arguments.fail(name, "must be an object with the numbers %s", numbers)
+	} else if err := alone.Check(); err != nil {
+		arguments.fail(name, "is out of range: %s", trimStop(err))
+	}
 }
 
 func (f *file) readBinding(entry object) {

@@ -78,7 +78,7 @@ func (d *Dispatcher) noteFairness(l *line, woken bool, answer rules.Answer) {
 	case fed && !l.hungryAt.IsZero():
 		l.hungryAt = time.Time{}
 		d.peers.Fed(l.queueID)
-	case !fed && woken && answer.Drained && time.Since(l.hungryAt) >= shortestTurn:
+	case !fed && woken && answer.Drained && answer.SoleConsumer == 0 && time.Since(l.hungryAt) >= shortestTurn:
 		l.hungryAt = time.Now()
 		delete(d.rivals, l.queueID)
 		d.peers.Hungry(l.queueID)

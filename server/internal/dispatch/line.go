@@ -27,8 +27,10 @@ type line struct {
 	// come since. drained: it also noted that a get waits, so that another get need not ask.
 	woken, empty, drained bool
 	// These are from the last answer. Until there is one, the leases are taken to be brief.
-	soleConsumer, busyHolder int64
-	brief, deep, cramped     bool
+	soleConsumer, busyHolder    int64
+	brief, deep, cramped, gated bool
+	// opening wakes the line when its queue's rate limit allows another delivery.
+	opening *time.Timer
 	// hungryAt is when the line last told other nodes that it gets nothing, or zero if it has been fed since.
 	hungryAt time.Time
 	// turnOver is closed to end the wait, while the line gives way to another node.
@@ -89,6 +91,7 @@ func (d *Dispatcher) serve(l *line, server int) {
 		}
 		d.giveWay(l)
 		look := engine.Look{QueueID: l.queueID, Want: l.want(), Apart: l.apart(), Second: server > 0, BusyHolder: l.busyHolder}
+		look.Gated = l.gated && look.Want > 0
 		l.cramped, l.busyHolder = false, 0
 
 		d.mu.Unlock()

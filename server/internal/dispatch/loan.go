@@ -82,6 +82,7 @@ func (d *Dispatcher) lend(l *line) *rules.Claim {
 		w.asked, w.nudged = true, false
 		claim.Takers, lent.asked = append(claim.Takers, taker), append(lent.asked, w)
 	}
+	claim.Gated = l.gated && firstRound > 0
 	if someLeftOut {
 		// Nobody gets a second helping before they have had their first.
 		for i := range claim.Takers {
@@ -142,7 +143,13 @@ func (d *Dispatcher) learn(l *line, lent *loan, claim *rules.Claim) {
 	if len(claim.Takers) > 0 {
 		l.brief = answer.Brief
 	}
-	l.empty, l.deep = answer.Drained && !l.woken, answer.Left >= deepQueue
+	l.empty, l.deep, l.gated = answer.Drained && !l.woken, answer.Left >= deepQueue && !answer.Gated, answer.Gated
+	if l.opening != nil {
+		l.opening.Stop()
+	}
+	if answer.OpensIn > 0 {
+		l.opening = time.AfterFunc(answer.OpensIn, func() { d.Wake([]int64{l.queueID}) })
+	}
 	l.drained = answer.Drained && claim.Lingers && !l.stirred && l.soleConsumer == 0
 	d.noteClaimTime(time.Since(lent.began))
 	d.noteFairness(l, lent.woken, answer)

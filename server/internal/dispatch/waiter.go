@@ -16,6 +16,8 @@ const (
 	streamWindowBytes = 1 << 20
 	// patientWait is long enough for a poll to make up for a lost wake-up.
 	patientWait = 3 * time.Second
+	// wakeTime is long enough for an ack to commit, and to wake the get that came with it.
+	wakeTime = 500 * time.Millisecond
 )
 
 // Demand is what a waiter wants.
@@ -29,6 +31,8 @@ type Demand struct {
 	// Holder is the channel or consumer that will hold the leases, or 0. Prefetch caps them, unless it is 0.
 	Holder   int64
 	Prefetch int
+	// AcksKeyed says that the acks which come with a get may free messages with their ordering keys.
+	AcksKeyed bool
 }
 
 func (d Demand) isBrief() bool { return d.LeaseMs != 0 && rules.IsBrief(d.LeaseMs) }
@@ -149,8 +153,9 @@ func (d *Dispatcher) emptyInbox(w *waiter) []model.Delivery {
 // the same step serves it.
 func (d *Dispatcher) Get(ctx context.Context, demand Demand, deadline time.Time, settle func() error) ([]model.Delivery, error) {
 	d.mu.Lock()
-	// A prefetch must see the acks, and a brief lease must not wait for their commit.
-	if l := d.lines[demand.Queue.ID]; settle != nil && (demand.Holder != 0 || demand.isBrief() || l == nil || l.brief) {
+	// A prefetch must see the acks, and so must a get that will not wait for what they free. A brief lease must not wait for their commit.
+	l := d.lines[demand.Queue.ID]
+	if settle != nil && (demand.Holder != 0 || demand.isBrief() || l == nil || l.brief || (demand.AcksKeyed || l.gated) && time.Until(deadline) < wakeTime) {
 		d.mu.Unlock()
 		if err := settle(); err != nil {
 			return nil, err
@@ -159,7 +164,7 @@ func (d *Dispatcher) Get(ctx context.Context, demand Demand, deadline time.Time,
 	}
 	w, wait := d.join(demand, false), time.Until(deadline)
 	w.leaving = wait <= 0 || d.draining
-	if l := w.line; l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
+	if l = w.line; l.drained && wait >= patientWait && !w.leaving && w.Holder == 0 {
 		w.looked = true // there is nothing to find, and a wake-up will come when there is
 	} else {
 		d.stir(l)

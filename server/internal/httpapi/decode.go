@@ -30,8 +30,8 @@ var (
 	// It reads a PATCH's fields itself, since their own method uses a decoder that lets unknown fields pass.
 	thorough = json.JoinOptions(quick, jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 		wholeNumber[int](), wholeNumber[int64](),
-		patchField[int](), patchField[int64](), patchField[float64](), patchField[string](),
-		patchField[api.Overflow](), patchField[api.RetryBackoffPatch](),
+		patchField[int](), patchField[int64](), patchField[float64](), patchField[string](), patchField[bool](),
+		patchField[api.Overflow](), patchField[api.RetryBackoffPatch](), patchField[api.RateLimitPatch](),
 	)))
 )
 

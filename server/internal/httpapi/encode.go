@@ -33,6 +33,9 @@ func appendMessage(out []byte, m *model.Message, deliveries int, redelivered boo
 	out = appendString(out, `{"message_id":`, m.ID)
 	out = appendString(out, `,"exchange":`, m.Exchange)
 	out = appendString(out, `,"routing_key":`, m.RoutingKey)
+	if m.OrderingKey != "" {
+		out = appendString(out, `,"ordering_key":`, m.OrderingKey)
+	}
 	switch m.Form {
 	case model.JSON:
 		out = append(append(out, `,"payload":`...), m.Body...)

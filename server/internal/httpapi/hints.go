@@ -24,6 +24,7 @@ var rabbitMQSpellings = map[string]string{
 	"x-max-length-bytes": "Use max_bytes.",
 	"x-delivery-limit":   "Use max_deliveries, which counts the first delivery too.",
 	"x-queue-type":       "Leave it out: there is one kind of queue.",
+	"message_group_id":   "Use ordering_key.",
 	"count":              "Use max_messages.",
 	"ackmode":            "Use auto_ack, or settle the messages afterwards.",
 	"no_ack":             "Use auto_ack.",

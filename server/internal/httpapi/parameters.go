@@ -8,9 +8,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-json-experiment/json"
 
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/storage/model"
@@ -41,7 +43,7 @@ var queryParameters = map[string]string{
 	"POST " + vhostRoute + "/queues/{name}/get-raw": "wait_ms auto_ack lease_ms",
 	"GET " + vhostRoute + "/queues/{name}/messages": "state limit cursor",
 	"POST " + vhostRoute + "/exchanges/{name}/publish-raw": "routing_key headers message_id content_encoding correlation_id reply_to type app_id " +
-		"priority persistent mandatory ttl_ms delay_ms dedup_key dedup_window_ms",
+		"priority persistent mandatory ttl_ms delay_ms deliver_at ordering_key dedup_key dedup_window_ms",
 }
 
 // refuseStrays keeps an if_empty or a dry_run that is misspelt, or in the wrong place, from being taken as absent.
@@ -99,6 +101,17 @@ func (h *handler) refuseParameter(w http.ResponseWriter, r *http.Request, err er
 		return
 	}
 	h.fail(w, r, model.Invalid("", "%s.", err))
+}
+
+// timeOf reads a time in a query as a body's would be read. The generated code would take a bare date as midnight in UTC.
+func timeOf(name string, text *string) (at *time.Time, err error) {
+	if text == nil {
+		return nil, nil
+	}
+	if json.Unmarshal(appendString(nil, "", *text), &at) != nil {
+		return nil, model.Invalid(name, "%s must be %s. In a query, write a plus sign as %%2B.", name, timeForm)
+	}
+	return at, nil
 }
 
 // pageOf reads a list's paging parameters.

@@ -18,7 +18,7 @@ func draftWithout(exchange string, m *api.PublishRequest, traceparent string) br
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 		},
 		Priority: m.Priority, Persistent: m.Persistent, Mandatory: m.Mandatory, TTLMs: m.TTLMs, DelayMs: m.DelayMs,
-		DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
+		DeliverAt: m.DeliverAt, OrderingKey: m.OrderingKey, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
 	}
 }
 
@@ -80,6 +80,10 @@ func (h *handler) PublishRaw(w http.ResponseWriter, r *http.Request, vhost, name
 		if err != nil {
 			return err
 		}
+		deliverAt, err := timeOf("deliver_at", p.DeliverAt)
+		if err != nil {
+			return err
+		}
 		if p.ContentEncoding == nil {
 			p.ContentEncoding = optional(r.Header.Get("Content-Encoding"))
 		}
@@ -87,7 +91,7 @@ func (h *handler) PublishRaw(w http.ResponseWriter, r *http.Request, vhost, name
 			RoutingKey: p.RoutingKey, Headers: []byte(model.Or(p.Headers, "")), MessageID: p.MessageID,
 			ContentType: optional(r.Header.Get("Content-Type")), ContentEncoding: p.ContentEncoding, CorrelationID: p.CorrelationID,
 			ReplyTo: p.ReplyTo, Type: p.Type, AppID: p.AppID, Priority: p.Priority, Persistent: p.Persistent, Mandatory: p.Mandatory,
-			TTLMs: p.TTLMs, DelayMs: p.DelayMs, DedupKey: p.DedupKey, DedupWindowMs: p.DedupWindowMs,
+			TTLMs: p.TTLMs, DelayMs: p.DelayMs, DeliverAt: deliverAt, OrderingKey: p.OrderingKey, DedupKey: p.DedupKey, DedupWindowMs: p.DedupWindowMs,
 		}, model.Or(p.Traceparent, ""))
 		draft.SetRaw(body)
 		return h.publishOne(w, s, draft, p.IdempotencyKey)
@@ -99,7 +103,8 @@ func (h *handler) Call(w http.ResponseWriter, r *http.Request, vhost, name strin
 		draft, err := draftOf(name, &api.PublishRequest{
 			RoutingKey: m.RoutingKey, Payload: m.Payload, PayloadBase64: m.PayloadBase64, Headers: m.Headers, MessageID: m.MessageID,
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
-			Priority: m.Priority, Persistent: m.Persistent, TTLMs: m.TTLMs, DelayMs: m.DelayMs, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
+			Priority: m.Priority, Persistent: m.Persistent, TTLMs: m.TTLMs, DelayMs: m.DelayMs, DeliverAt: m.DeliverAt,
+			OrderingKey: m.OrderingKey, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
 		}, model.Or(p.Traceparent, ""))
 		if err != nil {
 			return err
@@ -138,7 +143,7 @@ func (h *handler) Transact(w http.ResponseWriter, r *http.Request, vhost string,
 				RoutingKey: m.RoutingKey, Payload: m.Payload, PayloadBase64: m.PayloadBase64, Headers: m.Headers, MessageID: m.MessageID,
 				ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 				Priority: m.Priority, Persistent: m.Persistent, Mandatory: m.Mandatory, TTLMs: m.TTLMs, DelayMs: m.DelayMs,
-				DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
+				DeliverAt: m.DeliverAt, OrderingKey: m.OrderingKey, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
 			}, model.Or(p.Traceparent, ""))
 			if err != nil {
 				return broker.At("publish", i, err)

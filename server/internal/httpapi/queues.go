@@ -14,7 +14,7 @@ import (
 )
 
 func showCounts(t model.Totals) api.Counts {
-	return api.Counts{Ready: t.Ready, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead}
+	return api.Counts{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead}
 }
 
 func showQueue(q model.Queue) api.Queue {
@@ -24,6 +24,7 @@ func showQueue(q model.Queue) api.Queue {
 		MaxPriority: s.MaxPriority, LeaseMs: *s.LeaseMs, ExpiresMs: s.ExpiresMs, MessageTTLMs: s.MessageTTLMs,
 		MaxLength: s.MaxLength, MaxBytes: s.MaxBytes, Overflow: api.Overflow(*s.Overflow), MaxDeliveries: s.MaxDeliveries,
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
+		MaxUnackedPerKey: *s.MaxUnackedPerKey, Paused: *s.Paused, MaxUnacked: s.MaxUnacked, HeldBy: optional(api.HeldBy(q.HeldBy())),
 		Counts: showCounts(q.Totals), Consumers: q.Consumers, OldestReadyAgeMs: q.OldestReadyAgeMs,
 		PublishedTotal: q.Totals.Published, DeliveredTotal: q.Totals.Delivered, AckedTotal: q.Totals.Acked,
 		DiscardedTotal:    api.Discarded{Rejected: q.Totals.Rejected, Expired: q.Totals.Expired, Maxlen: q.Totals.Maxlen, Purged: q.Totals.Purged},
@@ -31,6 +32,9 @@ func showQueue(q model.Queue) api.Queue {
 	}
 	if b := s.RetryBackoff; b != nil {
 		shown.RetryBackoff = &api.RetryBackoff{InitialMs: b.InitialMs, Multiplier: *b.Multiplier, MaxMs: b.MaxMs}
+	}
+	if limit := s.RateLimit; limit != nil {
+		shown.RateLimit = &api.RateLimit{Messages: limit.Messages, PerMs: limit.PerMs, Burst: *limit.Burst}
 	}
 	return shown
 }
@@ -41,6 +45,10 @@ func settingsOf(r *api.DeclareQueueRequest) model.QueueSettings {
 		MaxPriority: r.MaxPriority, LeaseMs: r.LeaseMs, ExpiresMs: r.ExpiresMs, MessageTTLMs: r.MessageTTLMs,
 		MaxLength: r.MaxLength, MaxBytes: r.MaxBytes, Overflow: (*string)(r.Overflow), MaxDeliveries: r.MaxDeliveries,
 		DeadLetterExchange: r.DeadLetterExchange, DeadLetterRoutingKey: r.DeadLetterRoutingKey,
+		MaxUnackedPerKey: r.MaxUnackedPerKey, Paused: r.Paused, MaxUnacked: r.MaxUnacked,
+	}
+	if limit := r.RateLimit; limit != nil {
+		settings.RateLimit = &model.RateLimit{Messages: limit.Messages, PerMs: limit.PerMs, Burst: limit.Burst}
 	}
 	if b := r.RetryBackoff; b != nil {
 		settings.RetryBackoff = &model.Backoff{InitialMs: b.InitialMs, Multiplier: b.Multiplier, MaxMs: b.MaxMs}
@@ -64,6 +72,15 @@ func patched(s model.QueueSettings, p *api.UpdateQueueRequest) model.QueueSettin
 	s.MaxLength, s.MaxBytes, s.MaxDeliveries = merged(s.MaxLength, p.MaxLength), merged(s.MaxBytes, p.MaxBytes), merged(s.MaxDeliveries, p.MaxDeliveries)
 	s.Overflow = (*string)(merged((*api.Overflow)(s.Overflow), p.Overflow))
 	s.DeadLetterExchange, s.DeadLetterRoutingKey = merged(s.DeadLetterExchange, p.DeadLetterExchange), merged(s.DeadLetterRoutingKey, p.DeadLetterRoutingKey)
+	s.MaxUnackedPerKey, s.Paused, s.MaxUnacked = merged(s.MaxUnackedPerKey, p.MaxUnackedPerKey), merged(s.Paused, p.Paused), merged(s.MaxUnacked, p.MaxUnacked)
+	if p.RateLimit.IsNull() {
+		s.RateLimit = nil
+	} else if p.RateLimit.IsSpecified() {
+		limit, patch := model.Or(s.RateLimit, model.RateLimit{}), p.RateLimit.MustGet()
+		s.RateLimit = &model.RateLimit{
+			Messages: model.Or(merged(&limit.Messages, patch.Messages), 0), PerMs: model.Or(merged(&limit.PerMs, patch.PerMs), 0), Burst: merged(limit.Burst, patch.Burst),
+		}
+	}
 	if p.RetryBackoff.IsNull() {
 		s.RetryBackoff = nil
 	} else if p.RetryBackoff.IsSpecified() {
@@ -156,6 +173,15 @@ func (h *handler) PeekMessages(w http.ResponseWriter, r *http.Request, vhost, na
 			return out
 		})
 		return nil
+	})
+}
+
+func (h *handler) ListKeys(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ListKeysParams) {
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
+		lines, err := h.broker.LongestLines(ctx, s, name)
+		return answer(w, api.KeyLineList{Items: convert(lines, func(l model.Line) api.KeyLine {
+			return api.KeyLine{OrderingKey: l.Key, Length: l.Out + l.Blocked, Blocked: l.Blocked}
+		})}, err)
 	})
 }
 

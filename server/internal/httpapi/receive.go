@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"unicode"
@@ -51,6 +52,9 @@ func (h *handler) GetRaw(w http.ResponseWriter, r *http.Request, vhost, name str
 		properties, header := delivery.PropertySet(), w.Header()
 		header.Set("Warren-Delivery-Tag", delivery.Lease.Tag())
 		header.Set("Warren-Delivery-Count", strconv.Itoa(delivery.Count))
+		if delivery.OrderingKey != "" {
+			header.Set("Warren-Ordering-Key", url.PathEscape(delivery.OrderingKey))
+		}
 		header.Set("Content-Security-Policy", "sandbox") // a payload may claim to be a page
 		if encoding := headerValue(properties.ContentEncoding); encoding != "" {
 			header.Set("Content-Encoding", encoding)
@@ -79,7 +83,7 @@ func (h *handler) Reject(w http.ResponseWriter, r *http.Request, vhost, name str
 
 func (h *handler) Release(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ReleaseParams) {
 	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.ReleaseRequest) error {
-		released, err := h.broker.Release(s, name, request.DeliveryTags)
+		released, err := h.broker.Release(s, name, request.DeliveryTags, request.DelayMs)
 		return answer(w, api.ReleaseResult{Released: int64(released)}, err)
 	})
 }

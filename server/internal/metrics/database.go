@@ -42,7 +42,7 @@ func (s scrape) counter(name, help string, value int64, labels ...string) {
 }
 
 func (s scrape) depths(name, help string, t model.Totals, labels ...string) {
-	for state, count := range map[model.State]int64{model.Ready: t.Ready, model.Unacked: t.Unacked, model.Delayed: t.Delayed, model.Dead: t.Dead} {
+	for state, count := range t.ByState() {
 		s.gauge(name, help, count, append([]string{"state", string(state)}, labels...)...)
 	}
 }
@@ -78,8 +78,15 @@ func (d database) Collect(metrics chan<- prometheus.Metric) {
 		queue, labels := each.Queue, []string{"vhost", each.Vhost, "queue", each.Queue.Name}
 		s.depths("queue_messages", "Messages in a queue.", queue.Totals, labels...)
 		s.gauge("queue_consumers", "Subscribed consumers of a queue.", queue.Consumers, labels...)
-		s.report(prometheus.GaugeValue, "queue_oldest_ready_age_seconds", "How long a queue's oldest ready message has waited.",
+		s.report(prometheus.GaugeValue, "queue_oldest_ready_age_seconds", "How long a queue's oldest ready or blocked message has waited.",
 			float64(model.Or(queue.OldestReadyAgeMs, 0))/1000, labels...)
+		for _, hold := range model.Holds {
+			var held int64
+			if hold == queue.HeldBy() {
+				held = 1
+			}
+			s.gauge("queue_held", "Whether a queue is holding back its messages, by reason.", held, append([]string{"by", string(hold)}, labels...)...)
+		}
 		t := queue.Totals
 		s.counter("queue_published_total", "Messages that have entered a queue.", t.Published, labels...)
 		s.counter("queue_delivered_total", "Deliveries from a queue.", t.Delivered, labels...)

@@ -34,7 +34,10 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		return queue, err
 	}
 
-	var overfull, refused bool
+	var (
+		overfull, refused bool
+		before            model.QueueSettings
+	)
 	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
 	err = t.Catalog.UpdateQueue(ctx, s.Vhost, name, func(current model.Queue, reach catalog.Reach) (model.QueueSettings, error) {
 		settings := patch.settings(current.Settings)
@@ -47,7 +50,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		if refused = err == nil && overfull && !force && settings.DeadLetterExchange == nil; refused {
 			err = model.Errorf(model.Conflict, "The change would discard messages.")
 		}
-		queue, queue.Settings = current, settings
+		queue, queue.Settings, before = current, settings, current.Settings
 		return settings, err
 	})
 	switch {
@@ -55,13 +58,26 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		return queue, t.wouldDiscard(ctx, queue)
 	case err != nil:
 		return queue, err
-	case overfull:
-		err = t.Engine.Trim(context.WithoutCancel(ctx), s.Ref(queue.VhostID), queue)
 	}
-	if err == nil {
+	if err = t.applySettings(context.WithoutCancel(ctx), s.Ref(queue.VhostID), queue, before, overfull); err == nil {
 		queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
 	}
 	return queue, model.Interrupted(err)
+}
+
+// applySettings has a queue's new settings act on its messages, and on the claims and waiters of every node.
+func (t *Service) applySettings(ctx context.Context, vhost model.VhostRef, queue model.Queue, before model.QueueSettings, overfull bool) (err error) {
+	if queue.Settings.IsGated() {
+		err = t.Engine.AwaitClaims(ctx)
+	}
+	t.Wake([]int64{queue.ID})
+	if overfull && err == nil {
+		err = t.Engine.Trim(ctx, vhost, queue)
+	}
+	if err == nil {
+		err = t.Engine.Realign(ctx, vhost, queue.ID, *before.MaxUnackedPerKey, *queue.Settings.MaxUnackedPerKey)
+	}
+	return err
 }
 
 // wouldDiscard counts the messages once the queue's lock has been given up.

@@ -96,6 +96,7 @@ func needDeadLetterRights(s auth.Scope, queue string, settings model.QueueSettin
 
 // compare refuses a stated setting that differs and is fixed, and lists the others that differ.
 func compare(queue model.Queue, stated model.QueueSettings) (ignored []string, err error) {
+	stated.RateLimit = stated.RateLimit.InForce()
 	var have, want map[string]jsontext.Value
 	if err := cmp.Or(json.Unmarshal(encode(queue.Settings.InForce()), &have), json.Unmarshal(encode(stated.Normalized()), &want)); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func TestQueues(t *testing.T) {
 	s.ok("queue add jobs --max-length 9").prints("The queue \"jobs\" already exists.\n").remarks("keeps its own max_length")
 	s.fails(exit.Failed, "queue add jobs --durable=false", "durable")
 	s.ok("publish jobs 1")
-	s.ok("--json=false queue list --prefix j").shows(`\ANAME READY UNACKED DELAYED DEAD CONSUMERS OLDEST\njobs 1 0 0 0 0 \d+s\n\z`)
+	s.ok("--json=false queue list --prefix j").shows(`\ANAME READY UNACKED DELAYED DEAD CONSUMERS OLDEST BLOCKED HELD BY\njobs 1 0 0 0 0 \d+s 0 -\n\z`)
 	s.fails(exit.Failed, "queue delete jobs --if-empty", "jobs")
 	s.ok("queue delete jobs").prints("Deleted the queue \"jobs\".\n")
 	s.ok("queue delete jobs").prints("There is no queue \"jobs\"; nothing was deleted.\n")

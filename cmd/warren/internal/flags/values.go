@@ -17,6 +17,7 @@ var (
 	errWholeNumber = errors.New("write a whole number")
 	errSize        = errors.New("write a size such as 65536, 512KiB, 16MiB or 1GB")
 	errDuration    = errors.New("write a duration with its unit, such as 500ms, 30s, 5m, 12h or 7d")
+	errTime        = errors.New("write a time with its offset from UTC, such as 2030-01-31T12:00:00Z or 2030-01-31T14:00:00+02:00")
 )
 
 // value adapts a parser and a printer to pflag.
@@ -54,6 +55,18 @@ func Size(target *int64) pflag.Value {
 // Count is a flag for a whole number, at least one.
 func Count(target *int) pflag.Value {
 	return value[int]{target, "number", positive(ParseNumber), strconv.Itoa}
+}
+
+// Time is a flag for a moment, which must have its offset from UTC.
+func Time(target *time.Time) pflag.Value {
+	parse := func(text string) (time.Time, error) {
+		moment, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			return moment, errTime
+		}
+		return moment, nil
+	}
+	return value[time.Time]{target, "time", parse, func(moment time.Time) string { return moment.Format(time.RFC3339) }}
 }
 
 // Duration is a flag for a length of time, which may be zero.

@@ -71,8 +71,8 @@ func (r *Remote) peek() *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().Var(flags.Choice(&state, api.MessageStateReady, api.MessageStateUnacked, api.MessageStateDelayed, api.MessageStateDead),
-		"state", "which messages: ready, unacked, delayed or dead")
+	cmd.Flags().Var(flags.Choice(&state, api.MessageStateReady, api.MessageStateBlocked, api.MessageStateUnacked, api.MessageStateDelayed, api.MessageStateDead),
+		"state", "which messages: ready, blocked, unacked, delayed or dead")
 	cmd.Flags().VarP(flags.Count(&count), "count", "n", "the most messages to show")
 	return cmd
 }

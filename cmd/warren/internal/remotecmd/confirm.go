@@ -36,4 +36,4 @@ func confirmation(cmd *cobra.Command, ask question) func(s *session, name string
 	}
 }
 
-func held(c api.Counts) int64 { return c.Ready + c.Unacked + c.Delayed + c.Dead }
+func held(c api.Counts) int64 { return c.Ready + c.Blocked + c.Unacked + c.Delayed + c.Dead }

@@ -51,6 +51,8 @@ func (o *publishOptions) addFlags(set *pflag.FlagSet) {
 	o.headers.addFlags(set, "header", "H")
 	set.BoolVar(&m.Mandatory, "mandatory", true, "fail if no queue takes the message, unless it is a reply; with =false it is discarded")
 	set.Var(flags.Duration(&m.Delay), "delay", "how long until it is ready")
+	set.Var(flags.Time(&m.DeliverAt), "deliver-at", "when it is ready, such as 2030-01-31T14:00:00+02:00")
+	set.StringVar(&m.OrderingKey, "ordering-key", "", "deliver the messages with this `key` one at a time, in order")
 	set.Var(flags.PositiveDuration(&m.TTL), "ttl", "how long it may wait once it is ready")
 	set.IntVar(&m.Priority, "priority", 0, "higher goes first, up to the queue's max-priority")
 	set.BoolVar(&m.Transient, "transient", false, "do not wait for the disk")
@@ -73,6 +75,10 @@ func (o *publishOptions) check(s *session, args []string) error {
 		return exit.Usagef("--dedup-key and --message-id name one message, and cannot be combined with --lines")
 	case o.message.DedupKey == "" && (s.flags.Changed("dedup-key") || o.message.DedupWindow != 0):
 		return exit.Usagef("--dedup-key is missing or empty")
+	case s.flags.Changed("delay") && s.flags.Changed("deliver-at"):
+		return exit.Usagef("--delay and --deliver-at cannot be combined")
+	case o.message.OrderingKey == "" && s.flags.Changed("ordering-key"):
+		return exit.Usagef("--ordering-key is empty")
 	case client.CheckName(o.exchange) != nil:
 		return exit.Usagef("--exchange cannot be %q; the default exchange is %s", o.exchange, client.DefaultExchange)
 	}

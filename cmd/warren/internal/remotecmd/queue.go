@@ -27,7 +27,7 @@ var (
 		{"lease", "lease_ms", durationSetting, "how long a delivery may stay unacked (default 30s)"},
 		{"expires", "expires_ms", durationSetting, "delete it after this long unused"},
 		{"message-ttl", "message_ttl_ms", durationSetting, "how long a ready message may wait"},
-		{"max-length", "max_length", numberSetting, "the most ready and delayed messages"},
+		{"max-length", "max_length", numberSetting, "the most ready, blocked and delayed messages"},
 		{"max-bytes", "max_bytes", sizeSetting, "the most payload bytes in them"},
 		{"overflow", "overflow", textSetting, "the `policy` when it is full: reject-publish (default) or drop-head (default for a temporary queue)"},
 		{"max-deliveries", "max_deliveries", numberSetting, "dead-letter or park a message after this many deliveries"},
@@ -36,6 +36,12 @@ var (
 		{"retry-max", "retry_backoff.max_ms", durationSetting, "the longest wait"},
 		{"dead-letter-exchange", "dead_letter_exchange", textSetting, "the `exchange` that gets its dead letters"},
 		{"dead-letter-routing-key", "dead_letter_routing_key", textSetting, "the routing `key` that they get"},
+		{"max-unacked-per-key", "max_unacked_per_key", numberSetting, "how many messages with one ordering key may be out at once (default 1)"},
+		{"paused", "paused", boolSetting, "deliver nothing"},
+		{"max-unacked", "max_unacked", numberSetting, "the most messages that may be leased at once"},
+		{"rate-limit", "rate_limit.messages", numberSetting, "deliver at most this many messages in each --rate-per"},
+		{"rate-per", "rate_limit.per_ms", durationSetting, "the period of --rate-limit"},
+		{"rate-burst", "rate_limit.burst", numberSetting, "the most deliveries that it saves up while idle (default a tenth of --rate-limit)"},
 	}
 )
 
@@ -45,10 +51,10 @@ func getQueue(s *session, name string) (*http.Response, error) {
 
 func (r *Remote) queues() *cobra.Command {
 	table := columns[api.Queue]{
-		[]string{"NAME", "READY", "UNACKED", "DELAYED", "DEAD", "CONSUMERS", "OLDEST"},
+		[]string{"NAME", "READY", "UNACKED", "DELAYED", "DEAD", "CONSUMERS", "OLDEST", "BLOCKED", "HELD BY"},
 		func(q api.Queue) []string {
 			return []string{q.Name, number(q.Counts.Ready), number(q.Counts.Unacked), number(q.Counts.Delayed),
-				number(q.Counts.Dead), number(q.Consumers), ifSet(q.OldestReadyAgeMs, age)}
+				number(q.Counts.Dead), number(q.Consumers), ifSet(q.OldestReadyAgeMs, age), number(q.Counts.Blocked), ifSet(q.HeldBy, verbatim)}
 		},
 	}
 	list := listVerb(r, "queue", table, func(s *session, prefix *string) pager {
@@ -56,7 +62,8 @@ func (r *Remote) queues() *cobra.Command {
 			return s.api.ListQueues(s.ctx, s.vhost, &api.ListQueuesParams{Limit: limit, Cursor: cursor, Prefix: prefix})
 		}
 	})
-	return group("queue", "Manage queues", r.addQueue(), list, r.showVerb("queue", "jobs", getQueue), r.updateQueue(), r.deleteQueue())
+	return group("queue", "Manage queues", r.addQueue(), list, r.showVerb("queue", "jobs", getQueue), r.updateQueue(),
+		r.pauseQueue(), r.resumeQueue(), r.queueKeys(), r.deleteQueue())
 }
 
 func (r *Remote) addQueue() *cobra.Command {
@@ -92,6 +99,7 @@ func (r *Remote) updateQueue() *cobra.Command {
 		Use:   "update QUEUE",
 		Short: "Change a live queue's settings",
 		Example: `  warren queue update jobs --max-length 100000
+  warren queue update jobs --rate-limit 100 --rate-per 1m
   warren queue update jobs --clear max-length,overflow`,
 	}, func(s *session, args []string) error {
 		for _, flag := range cleared {
@@ -99,10 +107,13 @@ func (r *Remote) updateQueue() *cobra.Command {
 			if !known {
 				return exit.Usagef("--clear takes the names of this command's flags, such as max-length, and not %q", flag)
 			}
-			// There is no backoff without a first wait.
-			field := strings.TrimSuffix(each.field, ".initial_ms")
+			// There is no backoff without a first wait, and no rate limit without its number or its period.
+			field := each.field
+			if parent, child, _ := strings.Cut(field, "."); child == "initial_ms" || child == "messages" || child == "per_ms" {
+				field = parent
+			}
 			for other := range settings {
-				if string(settings[other]) != "null" && strings.HasPrefix(other, field) {
+				if string(settings[other]) != "null" && strings.HasPrefix(other+".", field+".") {
 					return exit.Usagef("%s cannot be both set and cleared", flag)
 				}
 			}

@@ -54,7 +54,7 @@ func (r *Remote) WantsJSON() bool { return r.json }
 
 // MessageCommands send, receive and move messages.
 func (r *Remote) MessageCommands() []*cobra.Command {
-	return []*cobra.Command{r.publish(), r.get(), r.consume(), r.ack(), r.reject(), r.peek(), r.redrive(), r.purge(), r.bench()}
+	return []*cobra.Command{r.publish(), r.get(), r.consume(), r.ack(), r.reject(), r.release(), r.peek(), r.redrive(), r.purge(), r.bench()}
 }
 
 // TopologyCommands manage what messages pass through.

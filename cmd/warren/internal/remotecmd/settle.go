@@ -50,3 +50,21 @@ func (r *Remote) reject() *cobra.Command {
 	cmd.Flags().StringVar(&reason, "reason", "", "`text` that the next delivery shows as last_error")
 	return cmd
 }
+
+func (r *Remote) release() *cobra.Command {
+	var delay time.Duration
+	cmd := r.command(&cobra.Command{
+		Use:     "release QUEUE DELIVERY_TAG...",
+		Short:   "Hand back messages taken with get --no-ack, with no delivery spent",
+		Example: `  warren release jobs --delay 10m -- "$TAG"`,
+	}, func(s *session, args []string) error {
+		result, err := decode[api.ReleaseResult](s.api.Release(s.ctx, s.vhost, args[0], nil,
+			api.ReleaseRequest{DeliveryTags: args[1:], DelayMs: given(s, "delay", delay.Milliseconds())}))
+		if err != nil {
+			return err
+		}
+		return s.report(result, "Released %s.", plural(result.value.Released, "message"))
+	})
+	cmd.Flags().Var(flags.Duration(&delay), "delay", "how long until they are ready again")
+	return cmd
+}

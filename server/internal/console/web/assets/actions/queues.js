@@ -136,7 +136,7 @@ function readBackoff(values) {
  */
 export function purgeQueue(api, { name, counts }) {
   /** @type {PurgeState[]} */
-  const purgeable = ['ready', 'delayed', 'dead'];
+  const purgeable = ['ready', 'blocked', 'delayed', 'dead'];
   askToDestroy({
     title: `Purge ${name}?`,
     text: 'The messages are discarded for good, and not dead-lettered. Unacked ones stay.',

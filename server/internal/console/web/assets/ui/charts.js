@@ -11,14 +11,16 @@ import { card } from './parts.js';
 
 /** @type {Record<Measure, string>} */
 export const LABELS = {
-  ready: 'Ready', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead', published: 'Published', delivered: 'Delivered',
+  ready: 'Ready', blocked: 'Blocked', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead',
+  published: 'Published', delivered: 'Delivered',
 };
 
 /** @type {MessageState[]} */
-export const STATES = ['ready', 'unacked', 'delayed', 'dead'];
+export const STATES = ['ready', 'blocked', 'unacked', 'delayed', 'dead'];
 
 const MEANINGS = {
-  ready: 'waiting for a worker', unacked: 'being worked on', delayed: 'waiting for their time', dead: 'parked until redriven',
+  ready: 'waiting for a worker', blocked: 'behind their key', unacked: 'being worked on',
+  delayed: 'waiting for their time', dead: 'parked until redriven',
 };
 const SPANS_MS = [30_000, 60_000, 120_000, HISTORY_MS];
 
@@ -39,7 +41,7 @@ export const countTiles = counts => STATES.map(state => tile(LABELS[state], coun
 export function activityCharts() {
   const charts = [
     chart('Messages a second', ['published', 'delivered'], rate),
-    chart('Depth', ['ready', 'unacked', 'delayed'], count),
+    chart('Depth', ['ready', 'blocked', 'unacked', 'delayed'], count),
   ];
   return {
     element: h('div', { class: 'columns' }, charts.map(each => each.element)),
