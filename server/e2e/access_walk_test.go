@@ -80,6 +80,7 @@ var accessRules = map[string]accessRule{
 
 	"purgeQueue":   {forMembers, readsQueue, "", 200},
 	"peekMessages": {forMembers, readsQueue, "", 200},
+	"listKeys":     {forMembers, readsQueue, "", 200},
 	"redrive":      {forMembers, readsQueue, "", 200},
 	"getMessages":  {forMembers, readsQueue, "", 200},
 	"getRaw":       {forMembers, readsQueue, "", 200},

@@ -11,6 +11,7 @@ func TestDefinitionsSurviveAnExportAndImport(t *testing.T) {
 	source := definitionsNode(t)
 	queues := map[string]string{
 		"plain":   `{"lease_ms":30000,"overflow":"drop-head","max_deliveries":null}`,
+		"flow":    `{"paused":true,"max_unacked":5,"max_unacked_per_key":3,"rate_limit":{"messages":100,"per_ms":60000}}`,
 		"limited": `{"max_deliveries":1,"lease_ms":100,"max_length":0,"message_ttl_ms":0,"dead_letter_exchange":"amq.default","dead_letter_routing_key":""}`,
 		`ü/"all" 'of' \them`: `{"durable":false,"auto_delete":true,"single_active_consumer":true,"max_priority":32,"expires_ms":3600000,
 			"max_bytes":9007199254740993,"overflow":"reject-publish","max_deliveries":7,

@@ -34,6 +34,8 @@ type Workload struct {
 	// Queues is the number of routes that producers take in turn; each leads to Fanout queues.
 	Queues int `json:"queues"`
 	Fanout int `json:"fanout"`
+	// Keys is the number of ordering keys, of which each message gets one at random. Only Warren's own driver sends them.
+	Keys int `json:"keys"`
 	// Transient messages are confirmed without waiting for the disk.
 	Transient bool `json:"transient"`
 	// RequeuePercent of the messages are handed back once before they are acked.
@@ -74,6 +76,7 @@ func (w Workload) Check() error {
 		{"rate", w.Rate, 0, 1e9},
 		{"queues", w.Queues, 1, maxClients},
 		{"fanout", w.Fanout, 1, maxClients},
+		{"keys", w.Keys, 0, 1e9},
 		{"requeue", w.RequeuePercent, 0, 100},
 		{"backlog", w.Backlog, 0, 1e9},
 		{"queues × fanout", w.QueueCount(), 1, maxClients},

@@ -43,8 +43,8 @@ func TestFaultsLoseNothing(t *testing.T) {
 	if err := report.Err(); err != nil {
 		t.Error(err)
 	}
-	if report.DoubtsApplied == 0 || report.DoubtsApplied == report.Doubts || report.Redeliveries == 0 {
-		t.Error("the faults did not bite: want redeliveries, and writes in doubt that went either way")
+	if report.DoubtsApplied == 0 || report.DoubtsApplied == report.Doubts || report.Redeliveries == 0 || report.Followers == 0 {
+		t.Error("the faults did not bite: want redeliveries, messages behind their keys, and writes in doubt that went either way")
 	}
 	if err := target.Timings.Err(); *timed && err != nil {
 		t.Error(err)

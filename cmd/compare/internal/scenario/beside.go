@@ -60,10 +60,10 @@ func (s *session) runBeside(ctx context.Context, site *peer.Site) error {
 		all = append(all, q)
 	}
 	delayed, parked := all[1], all[2]
-	if err := delayed.fill(ctx, million, w.Size, 24*time.Hour); err != nil {
+	if err := delayed.fill(ctx, million, w.Size, filler{DelayMs: (24 * time.Hour).Milliseconds()}); err != nil {
 		return err
 	}
-	if err := parked.fill(ctx, million, w.Size, 0); err != nil {
+	if err := parked.fill(ctx, million, w.Size, filler{}); err != nil {
 		return err
 	}
 	for range s.Rounds {
@@ -114,17 +114,21 @@ func newCrowdedQueue(ctx context.Context, site *peer.Site, name string, w bench.
 
 const fillBatch, fillClients = 1000, 3
 
-func (q crowdedQueue) fill(ctx context.Context, count int64, size int, delay time.Duration) error {
-	type message struct {
-		RoutingKey string `json:"routing_key"`
-		Payload    string `json:"payload"`
-		DelayMs    int64  `json:"delay_ms,omitzero"`
-	}
-	messages := slices.Repeat([]message{{"0", strings.Repeat("x", size), delay.Milliseconds()}}, fillBatch)
+// filler is a message for a crowded queue, which fill gives its route and its payload.
+type filler struct {
+	RoutingKey  string `json:"routing_key"`
+	Payload     string `json:"payload"`
+	DelayMs     int64  `json:"delay_ms,omitzero"`
+	OrderingKey string `json:"ordering_key,omitzero"`
+}
+
+func (q crowdedQueue) fill(ctx context.Context, count int64, size int, like filler) error {
+	like.RoutingKey, like.Payload = "0", strings.Repeat("x", size)
+	messages := slices.Repeat([]filler{like}, int(min(count, fillBatch)))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fillClients)
 	for left := count; left > 0; left -= fillBatch {
-		body := map[string][]message{"messages": messages[:min(left, fillBatch)]}
+		body := map[string][]filler{"messages": messages[:min(left, fillBatch)]}
 		group.Go(func() error {
 			return q.node.Call(ctx, http.MethodPost, q.node.Path("exchanges", q.Exchange, "publish-batch"), body, nil)
 		})
@@ -137,20 +141,11 @@ func (q crowdedQueue) parkAll(ctx context.Context) error {
 	for range fillClients {
 		group.Go(func() error {
 			for {
-				var got struct {
-					Deliveries []struct {
-						Tag string `json:"delivery_tag"`
-					} `json:"deliveries"`
-				}
-				err := q.node.Call(ctx, http.MethodPost, q.QueuePath(0)+"/get", api.GetRequest{MaxMessages: new(fillBatch)}, &got)
-				if err != nil || len(got.Deliveries) == 0 {
+				tags, err := q.get(ctx, api.GetRequest{MaxMessages: new(fillBatch)})
+				if err != nil || tags == nil {
 					return err
 				}
-				var reject api.RejectRequest
-				for _, delivery := range got.Deliveries {
-					reject.DeliveryTags = append(reject.DeliveryTags, delivery.Tag)
-				}
-				if err := q.node.Call(ctx, http.MethodPost, q.QueuePath(0)+"/reject", reject, nil); err != nil {
+				if err := q.node.Call(ctx, http.MethodPost, q.QueuePath(0)+"/reject", api.RejectRequest{DeliveryTags: tags}, nil); err != nil {
 					return err
 				}
 			}

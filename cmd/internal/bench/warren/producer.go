@@ -2,6 +2,7 @@ package warren
 
 import (
 	"context"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/warrenmq/warren/cmd/internal/bench"
@@ -12,6 +13,7 @@ type producer struct {
 	singlePath, batchPath string
 	// afterKey is the text of a message between its routing key and its payload.
 	afterKey string
+	keys     int
 	body     []byte
 }
 
@@ -23,6 +25,7 @@ func (t *Topology) Producer(ctx context.Context) (bench.Producer, error) {
 	}
 	p := &producer{
 		link:       link,
+		keys:       t.workload.Keys,
 		singlePath: t.server.Path("exchanges", t.Exchange, "publish"),
 		batchPath:  t.server.Path("exchanges", t.Exchange, "publish-batch"),
 		afterKey:   `","payload":"`,
@@ -51,5 +54,8 @@ func (p *producer) Publish(ctx context.Context, route int, payloads [][]byte) er
 
 func (p *producer) appendMessage(body []byte, route int, payload []byte) []byte {
 	body = strconv.AppendInt(append(body, `{"routing_key":"`...), int64(route), 10)
+	if p.keys > 0 {
+		body = strconv.AppendInt(append(body, `","ordering_key":"customer-`...), int64(rand.N(p.keys)), 10)
+	}
 	return append(append(append(body, p.afterKey...), payload...), `"}`...)
 }

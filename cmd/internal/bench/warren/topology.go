@@ -72,7 +72,7 @@ func (t *Topology) Remaining(ctx context.Context) (int64, error) {
 			return 0, fmt.Errorf("cannot count the messages: %w", err)
 		}
 		for _, queue := range page.Items {
-			remaining += queue.Counts.Ready + queue.Counts.Unacked
+			remaining += queue.Counts.Ready + queue.Counts.Blocked + queue.Counts.Unacked
 		}
 		if page.NextCursor == nil {
 			return remaining, nil

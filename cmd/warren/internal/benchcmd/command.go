@@ -66,6 +66,7 @@ func Command(connect func() (baseURL, vhost string, header http.Header, client *
 	flags.IntVar(&w.Rate, "rate", 0, "messages to publish a second, in all (default: flat out)")
 	flags.IntVar(&w.Queues, "queues", w.Queues, "queues to spread the messages over")
 	flags.IntVar(&w.Fanout, "fanout", w.Fanout, "copies of each message; multiplies the queues")
+	flags.IntVar(&w.Keys, "keys", w.Keys, "give each message one of this many ordering keys, at random")
 	flags.BoolVar(&w.Transient, "transient", false, "publish with persistent:false")
 	flags.IntVar(&w.RequeuePercent, "requeue", 0, "percent of the messages to requeue once")
 	flags.IntVar(&w.Backlog, "backlog", 0, "publish this many messages first, and time only their draining")

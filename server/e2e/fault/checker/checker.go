@@ -29,8 +29,13 @@ func (w *write) possiblyApplied() bool {
 type life struct {
 	history.Copy
 	digest           uint32
+	key              string
 	adders, removers []*write
 	deliveries       []*history.Delivery
+}
+
+func (l *life) wasConfirmed() bool {
+	return slices.ContainsFunc(l.adders, func(w *write) bool { return w.Outcome == history.Applied })
 }
 
 // Check finds every violation in a history.
@@ -42,12 +47,13 @@ func Check(h history.History) Report {
 		if kind := l.judge(); kind != "" {
 			report.Violations[kind] = append(report.Violations[kind], l.String())
 		}
-		if slices.ContainsFunc(l.adders, func(w *write) bool { return w.Outcome == history.Applied }) {
+		if l.wasConfirmed() {
 			confirmed[l.Message] = struct{}{}
 		}
 		report.Redeliveries += max(0, len(l.deliveries)-1)
 	}
 	report.Messages = len(confirmed)
+	checkLines(lives, &report)
 	for _, w := range writes {
 		switch {
 		case w.Outcome == history.Refused:
@@ -89,7 +95,7 @@ func index(h history.History) ([]write, map[history.Copy]*life) {
 		w.Write = recorded
 		for _, added := range w.Adds {
 			l := lifeOf(added.Copy)
-			l.digest, l.adders = added.Digest, append(l.adders, w)
+			l.digest, l.key, l.adders = added.Digest, added.Key, append(l.adders, w)
 		}
 		for _, removed := range w.Removes {
 			l := lifeOf(removed)
@@ -183,7 +189,7 @@ func (l *life) String() string {
 		fmt.Fprintf(&text, "; added by write %d (%s at %s)", w.ID, w.Outcome, w.Answered)
 	}
 	for _, delivery := range l.deliveries {
-		fmt.Fprintf(&text, "; delivered from write %d (asked at %s)", delivery.Origin, delivery.Asked)
+		fmt.Fprintf(&text, "; delivered from write %d (asked at %s, arrived at %s)", delivery.Origin, delivery.Asked, delivery.Arrived)
 	}
 	for i, w := range l.removers {
 		// Of a run of retries with one outcome, the last is enough.

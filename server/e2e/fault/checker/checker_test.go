@@ -29,7 +29,7 @@ type step func(h *history.History, now time.Duration)
 
 func write(id history.WriteID, outcome history.Outcome, removes []history.Copy, adds ...history.Copy) step {
 	return func(h *history.History, now time.Duration) {
-		w := history.Write{ID: id, Outcome: outcome, Removes: removes, Answered: now}
+		w := history.Write{ID: id, Outcome: outcome, Removes: removes, Sent: now, Answered: now}
 		for _, added := range adds {
 			w.Adds = append(w.Adds, history.Addition{Copy: added})
 		}
@@ -50,7 +50,7 @@ func move(id history.WriteID, outcome history.Outcome) step {
 
 func deliver(c history.Copy, origin history.WriteID) step {
 	return func(h *history.History, now time.Duration) {
-		h.Deliveries = append(h.Deliveries, history.Delivery{Copy: c, Origin: origin, Asked: now})
+		h.Deliveries = append(h.Deliveries, history.Delivery{Copy: c, Origin: origin, Asked: now, Arrived: now})
 	}
 }
 
@@ -62,6 +62,15 @@ func all(steps ...step) step {
 	return func(h *history.History, now time.Duration) {
 		for _, s := range steps {
 			s(h, now)
+		}
+	}
+}
+
+// sameKey gives all that has been published one ordering key.
+func sameKey(h *history.History, _ time.Duration) {
+	for _, w := range h.Writes {
+		for i := range w.Adds {
+			w.Adds[i].Key = "k"
 		}
 	}
 }
@@ -157,12 +166,34 @@ func TestBadHistoriesAreCaught(t *testing.T) {
 	}
 }
 
+func TestOrderingKeysAreJudged(t *testing.T) {
+	both := []step{publish(1, applied, first, second), sameKey}
+	for name, test := range map[string]struct {
+		want  []checker.Kind
+		steps []step
+	}{
+		"in order":             {nil, append(both, deliver(first, 1), deliver(first, 1), ack(unknown, first), deliver(second, 1), ack(applied, second))},
+		"an unconfirmed write": {nil, []step{publish(1, unknown, first), publish(2, applied, second), sameKey, consume(second, 2), consume(first, 1)}},
+		"overtaken":            {[]checker.Kind{checker.Overtaken}, append(both, consume(second, 1), consume(first, 1))},
+		"overtaken in a batch": {[]checker.Kind{checker.Overtaken}, []step{publish(1, unknown, first, second), sameKey, consume(second, 1), consume(first, 1)}},
+		"before the ack":       {[]checker.Kind{checker.TwoAtOnce}, append(both, deliver(first, 1), deliver(second, 1), ack(applied, first), ack(applied, second))},
+		"after a refused ack": {[]checker.Kind{checker.TwoAtOnce},
+			append(both, deliver(first, 1), ack(refused, first), deliver(second, 1), ack(applied, first), ack(applied, second))},
+		"after an ack that failed": {[]checker.Kind{checker.TwoAtOnce},
+			append(both, deliver(first, 1), ack(unknown, first), consume(second, 1), consume(first, 1))},
+	} {
+		if got := slices.Collect(maps.Keys(check(test.steps...).Violations)); !slices.Equal(got, test.want) {
+			t.Errorf("%s: found %q, want %q", name, got, test.want)
+		}
+	}
+}
+
 func TestTheReportCountsWhatWasTested(t *testing.T) {
 	got := check(
 		publish(1, refused, first, sibling), publish(2, unknown, first, sibling), publish(3, applied, first, sibling),
 		publish(4, unknown, second), deliver(first, 2), consume(first, 2), consume(sibling, 2),
 	).String()
-	const want = "1 messages confirmed; 3 deliveries, 1 of them repeats; 1 writes refused; 2 in doubt, of which 1 took effect"
+	const want = "1 messages confirmed, 0 behind another of their key; 3 deliveries, 1 of them repeats; 1 writes refused; 2 in doubt, of which 1 took effect"
 	if got != want {
 		t.Fatalf("got %q", got)
 	}

@@ -21,6 +21,8 @@ const (
 	BackAfterAck     Kind = "back after its ack"
 	HalfApplied      Kind = "half applied"
 	RefusedYetQueued Kind = "refused yet queued"
+	Overtaken        Kind = "overtaken within its key"
+	TwoAtOnce        Kind = "two of a key at once"
 	Surprise         Kind = "answer outside the API"
 )
 
@@ -37,6 +39,8 @@ type Report struct {
 	Deliveries   int
 	Redeliveries int
 	Refusals     int
+	// Followers counts the messages that were delivered after another with their ordering key.
+	Followers int
 	// Doubts counts the writes that add messages and had an unknown outcome; DoubtsApplied, those that took effect.
 	Doubts, DoubtsApplied int
 }
@@ -58,6 +62,7 @@ func (r Report) Err() error {
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("%d messages confirmed; %d deliveries, %d of them repeats; %d writes refused; %d in doubt, of which %d took effect",
-		r.Messages, r.Deliveries, r.Redeliveries, r.Refusals, r.Doubts, r.DoubtsApplied)
+	return fmt.Sprintf("%d messages confirmed, %d behind another of their key; %d deliveries, %d of them repeats; "+
+		"%d writes refused; %d in doubt, of which %d took effect",
+		r.Messages, r.Followers, r.Deliveries, r.Redeliveries, r.Refusals, r.Doubts, r.DoubtsApplied)
 }

@@ -33,15 +33,18 @@ type Copy struct {
 type Addition struct {
 	Copy
 	Digest uint32
+	// Key is its ordering key, or empty. One producer owns a key, and gives its messages rising numbers, one write after another.
+	Key string
 }
 
 // Write is an attempt at a change that happens wholly or not at all: a publish, an ack, a reject or a transaction.
 type Write struct {
-	ID       WriteID
-	Adds     []Addition
-	Removes  []Copy
-	Outcome  Outcome
-	Answered time.Duration
+	ID      WriteID
+	Adds    []Addition
+	Removes []Copy
+	Outcome Outcome
+	// Sent is when it began, which only a write that removes needs to say.
+	Sent, Answered time.Duration
 }
 
 // Delivery is a copy that reached a consumer.
@@ -51,6 +54,8 @@ type Delivery struct {
 	Origin WriteID
 	// Asked is when the get or the stream began, so the copy was still in its queue after that.
 	Asked time.Duration
+	// Arrived is when the consumer had it.
+	Arrived time.Duration
 }
 
 // Totals are a queue's own account of its messages. Each that was published should be in one of the other five.
@@ -99,6 +104,7 @@ func (r *Recorder) Wrote(write Write) {
 
 // Received records a delivery.
 func (r *Recorder) Received(delivery Delivery) {
+	delivery.Arrived = r.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.history.Deliveries = append(r.history.Deliveries, delivery)

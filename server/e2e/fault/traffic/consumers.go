@@ -29,7 +29,7 @@ func (c client) get(queue string, wait int64, acks []held) ([]held, error) {
 	if err != nil {
 		outcome = history.Unknown // even a refused get may have applied its acks
 	}
-	c.recordSettled(acks, outcome, result.Lost, "")
+	c.recordSettled(acks, asked, outcome, result.Lost, "")
 	deliveries := make([]held, len(result.Deliveries))
 	for i, delivery := range result.Deliveries {
 		deliveries[i] = c.receive(queue, delivery, asked)
@@ -45,9 +45,9 @@ func (c client) receive(queue string, delivery api.Delivery, asked time.Duration
 }
 
 // recordSettled records a write for each delivery, since an ack or a reject applies to its good tags only.
-func (c client) recordSettled(deliveries []held, outcome history.Outcome, lost []string, movedTo string) {
+func (c client) recordSettled(deliveries []held, sent time.Duration, outcome history.Outcome, lost []string, movedTo string) {
 	for _, h := range deliveries {
-		write := history.Write{ID: c.recorder.NextWrite(), Removes: []history.Copy{h.Copy}, Outcome: outcome}
+		write := history.Write{ID: c.recorder.NextWrite(), Removes: []history.Copy{h.Copy}, Outcome: outcome, Sent: sent}
 		if slices.Contains(lost, h.tag) {
 			write.Outcome = history.Refused
 		}
@@ -61,12 +61,13 @@ func (c client) recordSettled(deliveries []held, outcome history.Outcome, lost [
 // settle repeats an ack or a reject until a node says what became of each tag.
 func (c client) settle(ctx context.Context, deliveries []held, verb string, request any, movedTo string) {
 	for len(deliveries) > 0 && ctx.Err() == nil {
+		sent := c.recorder.Now()
 		err := c.call("queues/"+deliveries[0].Queue+"/"+verb, request, new(struct{}))
 		if lost, ok := lostLeases(err); ok || err == nil {
-			c.recordSettled(deliveries, history.Applied, lost, movedTo)
+			c.recordSettled(deliveries, sent, history.Applied, lost, movedTo)
 			return
 		}
-		c.recordSettled(deliveries, outcomeOf(err), nil, movedTo)
+		c.recordSettled(deliveries, sent, outcomeOf(err), nil, movedTo)
 		time.Sleep(retryPause)
 	}
 }
@@ -152,10 +153,14 @@ func failing(_ context.Context, c client, _ *rand.Rand) error {
 }
 
 // streaming subscribes, and acks what has arrived whenever it is free, until the stream ends.
-func streaming(ctx context.Context, c client, _ *rand.Rand) error {
+func streaming(queue string) worker {
+	return func(ctx context.Context, c client, _ *rand.Rand) error { return c.stream(ctx, queue) }
+}
+
+func (c client) stream(ctx context.Context, queue string) error {
 	const prefetch = 2 * batchSize
 	asked := c.recorder.Now()
-	body, err := c.open(ctx, "queues/"+streamed+"/consume", api.ConsumeRequest{Prefetch: new(prefetch)})
+	body, err := c.open(ctx, "queues/"+queue+"/consume", api.ConsumeRequest{Prefetch: new(prefetch)})
 	if err != nil {
 		return err
 	}
@@ -163,7 +168,7 @@ func streaming(ctx context.Context, c client, _ *rand.Rand) error {
 	arrived := make(chan held, prefetch)
 	go func() {
 		defer close(arrived)
-		c.readDeliveries(body, func(delivery api.Delivery) { arrived <- c.receive(streamed, delivery, asked) })
+		c.readDeliveries(body, func(delivery api.Delivery) { arrived <- c.receive(queue, delivery, asked) })
 	}()
 	for first := range arrived {
 		deliveries := []held{first}

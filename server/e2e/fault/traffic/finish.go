@@ -17,6 +17,8 @@ const drainPatience = 30 * time.Second
 // countRows looks at the tables themselves, since the API could hide a message that it has stranded.
 const countRows = `SELECT json_build_object(
 	'warren.ready', (SELECT count(*) FROM warren.ready),
+	'warren.blocked', (SELECT count(*) FROM warren.blocked),
+	'warren.lines', (SELECT count(*) FROM warren.lines),
 	'warren.leased', (SELECT count(*) FROM warren.leased),
 	'warren.delayed', (SELECT count(*) FROM warren.delayed),
 	'warren.dead', (SELECT count(*) FROM warren.dead),
@@ -37,7 +39,7 @@ func (tr *Traffic) Finish() history.History {
 	for _, queue := range queues.Items {
 		totals[queue.Name] = totalsOf(queue)
 		for state, count := range map[string]int64{
-			"ready": queue.Counts.Ready, "unacked": queue.Counts.Unacked, "delayed": queue.Counts.Delayed, "dead": queue.Counts.Dead,
+			"ready": queue.Counts.Ready, "blocked": queue.Counts.Blocked, "unacked": queue.Counts.Unacked, "delayed": queue.Counts.Delayed, "dead": queue.Counts.Dead,
 		} {
 			leftovers["the "+state+" count of "+queue.Name] = count
 		}
@@ -49,7 +51,7 @@ func totalsOf(queue api.Queue) history.Totals {
 	counts, discarded := queue.Counts, queue.DiscardedTotal
 	return history.Totals{
 		Published: queue.PublishedTotal, Acked: queue.AckedTotal, DeadLettered: queue.DeadLetteredTotal, Moved: queue.MovedTotal,
-		Stored:    counts.Ready + counts.Unacked + counts.Delayed + counts.Dead,
+		Stored:    counts.Ready + counts.Blocked + counts.Unacked + counts.Delayed + counts.Dead,
 		Discarded: discarded.Rejected + discarded.Expired + discarded.Maxlen + discarded.Purged,
 	}
 }

@@ -16,10 +16,11 @@ import (
 // message is what a producer means to publish, in however many attempts.
 type message struct {
 	route
-	id      int64
-	payload json.RawMessage
-	dedup   bool
-	delayMs int64
+	id          int64
+	payload     json.RawMessage
+	dedup       bool
+	delayMs     int64
+	orderingKey string
 }
 
 // dedupWindowMs outlasts any outage of a run.
@@ -35,7 +36,7 @@ func (tr *Traffic) newMessage(r route, size int) message {
 	return message{route: r, id: id, payload: payload}
 }
 
-// newMessages mixes in a few that are delayed, and a few that are large enough to be stored apart.
+// newMessages mixes in a few that are delayed, unless they have ordering keys, and a few that are large enough to be stored apart.
 func (tr *Traffic) newMessages(random *rand.Rand, r route, count int) []message {
 	messages := make([]message, count)
 	for i := range messages {
@@ -44,7 +45,9 @@ func (tr *Traffic) newMessages(random *rand.Rand, r route, count int) []message 
 			size = 3000
 		}
 		messages[i] = tr.newMessage(r, size)
-		if random.IntN(50) == 0 {
+		if r.orderingKeys != "" {
+			messages[i].orderingKey = r.orderingKeys + strconv.Itoa(random.IntN(1+random.IntN(100)))
+		} else if random.IntN(50) == 0 {
 			messages[i].delayMs = 1 + random.Int64N(500)
 		}
 	}
@@ -60,6 +63,9 @@ func (m message) request(attempt history.WriteID) api.PublishRequest {
 	if m.dedup {
 		request.DedupKey, request.DedupWindowMs = request.MessageID, new(int64(dedupWindowMs))
 	}
+	if m.orderingKey != "" {
+		request.OrderingKey = &m.orderingKey
+	}
 	if m.delayMs > 0 {
 		request.DelayMs = &m.delayMs
 	}
@@ -70,7 +76,7 @@ func additions(messages []message) []history.Addition {
 	var adds []history.Addition
 	for _, m := range messages {
 		for _, queue := range m.queues {
-			adds = append(adds, history.Addition{Copy: history.Copy{Queue: queue, Message: m.id}, Digest: crc32.ChecksumIEEE(m.payload)})
+			adds = append(adds, history.Addition{Copy: history.Copy{Queue: queue, Message: m.id}, Digest: crc32.ChecksumIEEE(m.payload), Key: m.orderingKey})
 		}
 	}
 	return adds

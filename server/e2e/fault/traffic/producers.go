@@ -60,7 +60,7 @@ func (c client) publish(messages []message) (err error) {
 
 // transact makes one attempt to ack deliveries of one queue and publish messages, together.
 func (c client) transact(acks []held, messages []message) error {
-	write := history.Write{ID: c.recorder.NextWrite(), Adds: additions(messages)}
+	write := history.Write{ID: c.recorder.NextWrite(), Adds: additions(messages), Sent: c.recorder.Now()}
 	var request api.TransactionRequest
 	if len(acks) > 0 {
 		request.Ack = []api.TransactionAck{{Queue: acks[0].Queue, DeliveryTags: tagsOf(acks)}}
@@ -84,10 +84,14 @@ func (c client) transact(acks []held, messages []message) error {
 var errRolledBack = errors.New("the application changed its mind")
 
 // fromSQL publishes in an application's transaction, and rolls one in five back.
-func fromSQL(_ context.Context, c client, random *rand.Rand) error {
+func fromSQL(r route) worker {
+	return func(_ context.Context, c client, random *rand.Rand) error { return c.publishInSQL(r, random) }
+}
+
+func (c client) publishInSQL(r route, random *rand.Rand) error {
 	ctx, cancel := context.WithTimeout(context.Background(), c.timeout)
 	defer cancel()
-	messages := c.newMessages(random, fanout, 1+random.IntN(5))
+	messages := c.newMessages(random, r, 1+random.IntN(5))
 	write := history.Write{ID: c.recorder.NextWrite(), Adds: additions(messages), Outcome: history.Refused}
 	err := pgx.BeginFunc(ctx, c.database, func(tx pgx.Tx) error {
 		for _, m := range messages {

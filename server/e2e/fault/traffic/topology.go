@@ -13,6 +13,7 @@ const (
 	polled   = "polled"   // long polls take from it
 	streamed = "streamed" // streams take from it
 	awaited  = "awaited"  // long polls mostly find it empty, and its lease is long enough for a hand-over
+	ordered  = "ordered"  // its messages have ordering keys and priorities, and every kind of consumer takes from it
 	source   = "source"   // transactions move its messages to sink
 	sink     = "sink"
 	rejected = "rejected" // its consumer rejects everything, to dead
@@ -26,13 +27,19 @@ const (
 type route struct {
 	exchange, key string
 	queues        []string
+	// orderingKeys begins the ordering keys of the messages, if they have any. It must be one producer's own.
+	orderingKeys string
 }
 
 var fanout = route{exchange: "events", queues: []string{polled, streamed}}
 
-func to(queue string) route { return route{"amq.default", queue, []string{queue}} }
+func to(queue string) route { return route{"amq.default", queue, []string{queue}, ""} }
 
-func toDeadBy(queue string) route { return route{"amq.default", queue, []string{dead}} }
+func inOrder(orderingKeys string) route {
+	return route{"amq.default", ordered, []string{ordered}, orderingKeys}
+}
+
+func toDeadBy(queue string) route { return route{"amq.default", queue, []string{dead}, ""} }
 
 // leaseMs is short so that what a fault left leased comes back soon.
 const leaseMs = 3000
@@ -41,6 +48,7 @@ var queueSettings = map[string]apitest.JSON{
 	polled:   {"lease_ms": leaseMs, "max_priority": 2, "retry_backoff": apitest.JSON{"initial_ms": 50, "max_ms": 200}},
 	streamed: {"lease_ms": leaseMs},
 	awaited:  {"lease_ms": 20_000},
+	ordered:  {"lease_ms": leaseMs, "max_priority": 2, "max_unacked": 200, "retry_backoff": apitest.JSON{"initial_ms": 50, "max_ms": 200}},
 	source:   {"lease_ms": leaseMs},
 	sink:     {"lease_ms": leaseMs},
 	rejected: {"lease_ms": leaseMs, "dead_letter_exchange": "amq.default", "dead_letter_routing_key": dead},
