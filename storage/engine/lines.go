@@ -20,6 +20,36 @@ func lineName(id rules.LineID) []byte {
 
 func keyOf(lineName []byte) string { return string(lineName[8:]) }
 
+// readLoneLines finds the lines in which messages that are being acked have always been alone, as most are. Their versions are
+// the messages' positions, which come in runs, so that this costs far less than finding them by their keys.
+func (r *reading) readLoneLines(p *pg.Pipeline, acks []model.Lease) {
+	var queueIDs, firsts, lasts []int64
+	for _, lease := range acks {
+		if !lease.MayBeKeyed() {
+			continue
+		}
+		if place, n := lease.Place(), len(lasts)-1; n >= 0 && queueIDs[n] == place.QueueID && lasts[n]+1 == place.Position {
+			lasts[n]++
+		} else {
+			queueIDs, firsts, lasts = append(queueIDs, place.QueueID), append(firsts, place.Position), append(lasts, place.Position)
+		}
+	}
+	if queueIDs == nil {
+		return
+	}
+	p.Add(`
+		SELECT l.* FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS run (queue_id, first, last), LATERAL (
+			SELECT ctid, queue_id, line FROM warren.lines
+			WHERE queue_id = run.queue_id AND version BETWEEN run.first AND run.last AND length = 1 AND out = 1 ORDER BY version OFFSET 0) l`,
+		queueIDs, firsts, lasts,
+	).Each(func(rows pgx.Rows) error {
+		raw := rows.RawValues()
+		id := rules.LineID{QueueID: decodeInt(raw[1]), Key: keyOf(raw[2])}
+		r.state.Lines[id] = &rules.Line{LineID: id, Address: decodeAddress(raw[0]), Out: 1}
+		return nil
+	})
+}
+
 // selectLines finds the lines $1[n], whose versions are at least $2[n]. Of each it reads $3[n] followers, and more if fewer than
 // $4[n] are out, though at most $5 more. It reads their messages for as long as those take at most $6 bytes. Only the holder of
 // the queue's lock touches any of these rows, so they need no lock of their own.
@@ -48,7 +78,6 @@ func (r *reading) readLines(p *pg.Pipeline, needs rules.Needs) {
 		ids, leaving = append(ids, id), append(leaving, int32(count))
 		floors, mosts = append(floors, q.LineFloor), append(mosts, *q.Settings.MaxUnackedPerKey)
 	}
-	r.state.Lines = make(map[rules.LineID]*rules.Line, len(ids))
 	names := column(ids, func(id *rules.LineID) []byte { return lineName(*id) })
 	p.Add(selectLines, names, floors, leaving, mosts, max(1, mostHeads/len(ids)), rules.MostReadBytes).Each(func(rows pgx.Rows) error {
 		raw := rows.RawValues()

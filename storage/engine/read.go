@@ -39,7 +39,7 @@ func newReading(epoch int64, vhostID int32) *reading {
 func (r *reading) clearState() {
 	r.state = &rules.State{
 		Queues: map[int64]*rules.Queue{}, Holders: map[int64]*rules.Holder{}, Rows: map[model.Place]*rules.Row{},
-		Lapsed: map[model.Lease]int64{}, Keys: map[rules.Digest]*rules.Key{}, Random: unpredictable{},
+		Lapsed: map[model.Lease]int64{}, Keys: map[rules.Digest]*rules.Key{}, Lines: map[rules.LineID]*rules.Line{}, Random: unpredictable{},
 	}
 }
 

@@ -184,6 +184,7 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 	r.lock(p, slices.Concat(s.mayLock, holders, gated), nil, true)
 	r.readKeys(p, s.needs.Keys)
 	r.removeAcked(p, acks)
+	r.readLoneLines(p, acks)
 	r.readQueues(p, queues, s.needs.Names)
 	r.readHolders(p, holders)
 	r.readHeads(p, early, false)

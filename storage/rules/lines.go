@@ -23,19 +23,20 @@ type Line struct {
 	Out, Blocked int64
 	// Floor is at or below the position of each blocked message.
 	Floor int64
-	// Version is a position that the queue gave the line when it last changed. Address is where the engine found it, or 0.
+	// Version is a position that the queue gave the line when it last changed. If that change left a new message alone in
+	// it, it is that message's position, by which its ack finds the line cheaply. Address is where the engine found it, or 0.
 	Version int64
 	Address uint64
 	// Followers are the first of the blocked messages, as many as WantedLines asks for and there may be room for in the line.
 	Followers []*Row
 }
 
-// WantedLines names the lines that commands may change, once their rows have been read. For each, it counts the messages
+// WantedLines names the lines that commands may change and the state lacks, once their rows have been read. For each, it counts the messages
 // that may leave, and so the followers to read.
 func (state *State) WantedLines(needs Needs) map[LineID]int {
 	wanted := map[LineID]int{}
 	want := func(q *Queue, key string, leaving int) {
-		if key != "" && q != nil && q.Locked && q.LineFloor != 0 {
+		if key != "" && q != nil && q.Locked && q.LineFloor != 0 && state.Lines[LineID{q.ID, key}] == nil {
 			wanted[LineID{q.ID, key}] += leaving
 		}
 	}
@@ -75,6 +76,8 @@ type line struct {
 	// arrivals are the indexes in Changes.Added of the messages that the step has blocked, in order.
 	arrivals []int
 	changed  bool
+	// newHead is the position of the last message that the step has let out for the first time, or 0.
+	newHead int64
 }
 
 func (l *line) hasStoredFollowers() bool { return l.Blocked > int64(len(l.arrivals)) }
@@ -100,7 +103,9 @@ func (s *Step) countInLine(row *Row, change int64) {
 		l.Blocked, l.changed = l.Blocked+change, true
 	case row.State == model.Ready, row.State == model.Unacked, row.isRetrying():
 		l := s.line(q, key)
-		l.Out, l.changed = l.Out+change, true
+		if l.Out, l.changed = l.Out+change, true; row.Position > q.LastPosition {
+			l.newHead = row.Position
+		}
 	}
 }
 
@@ -171,7 +176,8 @@ func (s *Step) promote(l *line) bool {
 	s.count(row, -1)
 	row.State, row.Lane, row.Joined, row.Position = model.Ready, lane(l.queue.Settings, row.Message.Priority, false), row.Position, l.queue.nextPosition()
 	s.count(row, 1)
-	l.Out, l.Blocked, l.changed, l.queue.entrants = l.Out+1, l.Blocked-1, true, append(l.queue.entrants, index)
+	l.Out, l.Blocked, l.changed, l.newHead = l.Out+1, l.Blocked-1, true, row.Position
+	l.queue.entrants = append(l.queue.entrants, index)
 	return true
 }
 
@@ -184,8 +190,10 @@ func (s *Step) concludeLine(l *line) {
 	if l.Floor = s.firstBlocked(l); len(l.arrivals) > 0 {
 		lower(&tally.BlockedFloor, s.changes.Added[l.arrivals[0]].Position)
 	}
-	if l.Out+l.Blocked > 0 {
-		l.Version = l.queue.nextPosition()
+	if length := l.Out + l.Blocked; length > 0 {
+		if l.Version = l.newHead; length > 1 || l.newHead == 0 {
+			l.Version = l.queue.nextPosition()
+		}
 		lower(&tally.LineFloor, l.Version)
 	}
 	s.changes.Lines = append(s.changes.Lines, &l.Line)

@@ -29,7 +29,7 @@ type State struct {
 	// Lapsed gives, for a lease that has lapsed, the consumer in whose prefetch it still fills a slot.
 	Lapsed map[model.Lease]int64
 	Keys   map[Digest]*Key
-	// Lines are those of WantedLines that have messages.
+	// Lines are those that the commands may change, as far as they have messages.
 	Lines map[LineID]*Line
 	// Gated marks the gated queues among those that were acked on.
 	Gated map[int64]bool
