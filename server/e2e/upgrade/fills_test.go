@@ -13,7 +13,7 @@ import (
 // A fill stores one kind of data through the release, and returns what checks it through today's code.
 type fill func(t *testing.T, old apitest.Client, databaseURL string) (check func(today apitest.Client))
 
-var fills = []fill{fillStates, fillSharedBodies, fillLargeHeaders, fillDedupKeys, fillOutbox, fillChannel, fillLimits, fillUsers}
+var fills = []fill{fillStates, fillRetry, fillSharedBodies, fillLargeHeaders, fillDedupKeys, fillOutbox, fillChannel, fillLimits, fillUsers}
 
 type obj = apitest.JSON
 
@@ -61,6 +61,19 @@ func fillStates(_ *testing.T, old apitest.Client, _ string) func(apitest.Client)
 		today.Patch("queues/failing", `{"message_ttl_ms":null}`).Want(200)
 		today.Post("queues/failed/redrive", `{"state":"ready"}`).Has(`{"moved":1}`)
 		wantPayloads(today, "failing", "expired")
+	}
+}
+
+// fillRetry leaves a message waiting for its retry, which today holds back a queue with a single active consumer.
+func fillRetry(_ *testing.T, old apitest.Client, _ string) func(apitest.Client) {
+	old.DeclareQueue("strict", `{"single_active_consumer":true}`)
+	old.Send("strict", "retried", "next")
+	old.Post("queues/strict/reject", obj{"delivery_tags": apitest.Tags(old.Take("strict")), "delay_ms": 3_600_000}).Want(200)
+	return func(today apitest.Client) {
+		today.Get("queues/strict").Has(`{"held_by":"retry","paused":false,"max_unacked_per_key":1}`)
+		wantPayloads(today, "strict")
+		today.Post("queues/strict/purge", `{"states":["delayed"]}`).Has(`{"purged":1}`)
+		wantPayloads(today, "strict", "next")
 	}
 }
 

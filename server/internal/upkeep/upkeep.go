@@ -122,6 +122,10 @@ func (k *Keeper) startParts(ctx context.Context, ended chan<- part) {
 		id := k.turns[0]
 		p := part{task: k.tasks[id][0]}
 		k.turns, k.tasks[id] = k.turns[1:], k.tasks[id][1:]
+		// The earlier work of a chore must not be overtaken, or messages would be routed out of order.
+		if i := slices.IndexFunc(k.resting, func(t engine.Task) bool { return t.Vhost.ID == id && t.Chore == p.task.Chore }); i >= 0 {
+			p.task, k.resting = k.resting[i].Merge(p.task), slices.Delete(k.resting, i, i+1)
+		}
 		go func() {
 			p.more, p.err = k.work(ctx, &p.task)
 			ended <- p

@@ -139,6 +139,17 @@ func TestAFailedTaskRestsAndIsNotLost(t *testing.T) {
 	})
 }
 
+func TestAFailedTaskIsNotOvertakenByALaterOneOfItsChore(t *testing.T) {
+	run(t, func(r *rig) {
+		r.with(func() { r.failing, r.wait = true, 4*partTime })
+		r.due(1, engine.NewPosts, 1, 7)
+		r.after(idlePause+2*partTime, "it has failed", func() bool { return r.failures > 0 })
+		r.with(func() { r.failing = false })
+		r.due(1, engine.NewPosts, 0, 8)
+		r.after(idlePause, "they were done together", func() bool { return len(r.done) == 1 && slices.Equal(r.done[0].QueueIDs, []int64{7, 8}) })
+	})
+}
+
 func TestSurveysComeWhenWorkIsDueAndOtherwiseSeldom(t *testing.T) {
 	run(t, func(r *rig) {
 		r.after(fullSurveyEvery, "an idle node has surveyed four times a second, and once in full", func() bool {
