@@ -163,7 +163,7 @@ BEGIN
         END IF;
     WHEN name = 'deliver_at' THEN
         IF kind <> 'string' OR warren.moment(value #>> '{}') IS NULL THEN
-            RETURN 'must be an RFC 3339 time with an offset, such as "2030-01-31T12:00:00Z"';
+            RETURN 'must be an RFC 3339 time with an offset, such as "2027-01-31T12:00:00Z"';
         ELSIF warren.moment(value #>> '{}') > clock_timestamp() + warren.ms(31536000000) THEN
             RETURN 'must be at most 365 days from now';
         END IF;

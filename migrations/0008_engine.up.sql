@@ -238,6 +238,7 @@ CREATE TABLE warren.lines (
     length   bigint NOT NULL,
     out      bigint NOT NULL, -- of its messages, those that are ready, leased or waiting for a retry; the others are blocked
     floor    bigint NOT NULL, -- none of them is blocked below this position
+    lane     integer NOT NULL, -- that of the last one to be let out
     line     bytea NOT NULL,
     PRIMARY KEY (queue_id, version)
 ) WITH (autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_cost_delay = 0,

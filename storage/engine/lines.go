@@ -55,7 +55,8 @@ func (r *reading) readLoneLines(p *pg.Pipeline, acks []model.Lease) {
 // the queue's lock touches any of these rows, so they need no lock of their own.
 const selectLines = `
 	SELECT k.n, l.ctid, l.out, l.length - l.out, l.floor, f.ctid, f.position, f.deliveries, f.ready_at, f.expires_at,
-	       CASE WHEN coalesce(sum(pg_column_size(f.message)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) < $6 THEN f.message END
+	       CASE WHEN coalesce(sum(pg_column_size(f.message)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) < $6 THEN f.message END,
+	       l.lane
 	FROM unnest($1::bytea[], $2::bigint[], $3::integer[], $4::bigint[]) WITH ORDINALITY AS k (line, floor, leaving, most_out, n)
 	CROSS JOIN LATERAL (SELECT ctid, * FROM warren.lines WHERE line = k.line AND version >= k.floor ORDER BY version DESC LIMIT 1) l
 	LEFT JOIN LATERAL (
@@ -85,7 +86,7 @@ func (r *reading) readLines(p *pg.Pipeline, needs rules.Needs) {
 		line := r.state.Lines[id]
 		if line == nil {
 			line = &rules.Line{LineID: id, Address: decodeAddress(raw[1]), Out: decodeInt(raw[2]), Blocked: decodeInt(raw[3]), Floor: decodeInt(raw[4])}
-			r.state.Lines[id] = line
+			r.state.Lines[id], line.Lane = line, int32(decodeInt(raw[11]))
 		}
 		if raw[5] == nil {
 			return nil
@@ -108,6 +109,7 @@ func writeLines(p *pg.Pipeline, lines []*rules.Line) {
 		old                                       []pgtype.TID
 		names                                     [][]byte
 		queueIDs, versions, outs, lengths, floors []int64
+		lanes                                     []int32
 	)
 	for _, l := range lines {
 		if l.Address != 0 {
@@ -115,7 +117,7 @@ func writeLines(p *pg.Pipeline, lines []*rules.Line) {
 		}
 		if length := l.Out + l.Blocked; length > 0 {
 			queueIDs, versions, names = append(queueIDs, l.QueueID), append(versions, l.Version), append(names, lineName(l.LineID))
-			outs, lengths, floors = append(outs, l.Out), append(lengths, length), append(floors, l.Floor)
+			outs, lengths, floors, lanes = append(outs, l.Out), append(lengths, length), append(floors, l.Floor), append(lanes, l.Lane)
 		}
 	}
 	if old != nil {
@@ -123,8 +125,9 @@ func writeLines(p *pg.Pipeline, lines []*rules.Line) {
 	}
 	if names != nil {
 		p.Add(`INSERT INTO warren.lines
-			SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bytea[])`,
-			queueIDs, versions, lengths, outs, floors, names)
+			SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
+			       unnest($6::integer[]), unnest($7::bytea[])`,
+			queueIDs, versions, lengths, outs, floors, lanes, names)
 	}
 }
 

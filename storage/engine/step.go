@@ -211,37 +211,6 @@ func (s *step) read(p *pg.Pipeline, r *reading) error {
 	return p.Send()
 }
 
-// followUp goes on with a step that has left drop-head queues past their limits, or lines with nothing out. It has their locks, so
-// nobody sees them so. It drops up to "most" messages, and returns its own changes.
-func (r *reading) followUp(p *pg.Pipeline, left rules.Changes, most int) (rules.Changes, error) {
-	victims, err := findVictims(p, left.Overfull, most)
-	if err != nil {
-		return left, err
-	}
-	refill := rules.Refill(left.Stalled)
-	full := column(left.Overfull, func(q **rules.Queue) int64 { return (*q).ID })
-	r.clearState()
-	r.readRows(p, victims)
-	r.readQueues(p, distinct(append(refill.Needs().Queues, full...)), nil) // after the rows, since a claim that had one of them may have made room
-	r.readTime(p)
-	if err := p.Send(); err != nil {
-		return left, err
-	}
-	r.readLines(p, refill.Needs())
-	if err := p.Send(); err != nil {
-		return left, err
-	}
-	decision := rules.NewStep(r.state)
-	decision.Apply(refill)
-	decision.Apply(rules.Sweep{Event: rules.Drop, Places: victims})
-	for _, id := range full {
-		decision.Apply(rules.Trim{QueueID: id})
-	}
-	changes := decision.Changes()
-	r.write(p, changes, &bodies{})
-	return changes, nil
-}
-
 // giveWay puts a large publish off by one step, if consumers are catching up with a short backlog in one of its queues,
 // and returns that queue. A backlog would otherwise stand for good, and each message would be written twice.
 func (s *step) giveWay(r *reading, j *job) int64 {

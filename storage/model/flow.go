@@ -50,14 +50,24 @@ type Bucket struct {
 	At     time.Time
 }
 
+const wakeLateness = 10 * time.Millisecond
+
 // Refilled is the bucket as it is now.
 func (r *RateLimit) Refilled(b Bucket, now time.Time) Bucket {
 	full := float64(r.burst())
 	if b.At.IsZero() {
 		return Bucket{full, now}
 	}
-	earned := float64(max(now.Sub(b.At).Microseconds(), 0)) * float64(r.Messages) / float64(1000*r.PerMs)
-	return Bucket{min(full, b.Tokens+earned), now}
+	earnedIn := func(d time.Duration) float64 {
+		return float64(d.Microseconds()) * float64(r.Messages) / float64(1000*r.PerMs)
+	}
+	tokens := b.Tokens + earnedIn(max(now.Sub(b.At), 0))
+	// A waiter comes a moment after its turn. With a burst of 1 that would be lost each time, so a bucket that has only
+	// just filled keeps the fraction.
+	if tokens >= full+min(1, earnedIn(wakeLateness)) {
+		tokens = full
+	}
+	return Bucket{tokens, now}
 }
 
 // Hold is why a queue delivers nothing for now.

@@ -23,6 +23,16 @@ func TestARateLimitSpreadsDeliveriesAndSavesUpOnlyItsBurst(t *testing.T) {
 	}
 }
 
+func TestALateWaiterLosesNoneOfARateLimit(t *testing.T) {
+	w := newWorld(t, settings{RateLimit: &model.RateLimit{Messages: 1, PerMs: 20}})
+	w.do(publishing(entry("a"), entry("b"), entry("c")))
+	w.get(1)
+	w.pass(25)
+	claim := getting(2)
+	w.step(claim)
+	want(t, "the answer", []any{idsOf(claim.Answer.Shares[0].Deliveries), claim.Answer.OpensIn}, []any{"b", 15 * time.Millisecond})
+}
+
 func TestAGatedQueueServesOnlyAClaimWithItsLock(t *testing.T) {
 	w := newWorld(t, settings{MaxUnacked: new(int64(1))})
 	w.do(publishing(entry("a"), entry("b")))

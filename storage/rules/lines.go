@@ -21,6 +21,8 @@ type LineID struct {
 type Line struct {
 	LineID
 	Out, Blocked int64
+	// Lane is that of the last message that was let out.
+	Lane int32
 	// Floor is at or below the position of each blocked message.
 	Floor int64
 	// Version is a position that the queue gave the line when it last changed. If that change left a new message alone in
@@ -137,6 +139,20 @@ func (s *Step) mustWait(q *queue, row *Row, itself int64) bool {
 	return l.Out-itself >= *q.Settings.MaxUnackedPerKey || s.firstBlocked(l) < row.Age()
 }
 
+// laneInLine is the lane of a message that is about to be let out for the first time. Priority does not act within a key, so it
+// is none before the lane of those that are out.
+func (s *Step) laneInLine(q *queue, message *model.Message) int32 {
+	own := lane(q.Settings, message.Priority, false)
+	if message.OrderingKey == "" {
+		return own
+	}
+	l := s.line(q, message.OrderingKey)
+	if l.Out == 0 || own > l.Lane {
+		l.Lane = own
+	}
+	return l.Lane
+}
+
 // block puts a message into its line, at the position where it joined the queue.
 func (s *Step) block(q *queue, row Row) {
 	row.State, row.Lane, row.Position, row.Joined = model.Blocked, 0, row.Age(), 0
@@ -174,7 +190,7 @@ func (s *Step) promote(l *line) bool {
 	}
 	row := &s.changes.Added[index]
 	s.count(row, -1)
-	row.State, row.Lane, row.Joined, row.Position = model.Ready, lane(l.queue.Settings, row.Message.Priority, false), row.Position, l.queue.nextPosition()
+	row.State, row.Lane, row.Joined, row.Position = model.Ready, s.laneInLine(l.queue, row.Message), row.Position, l.queue.nextPosition()
 	s.count(row, 1)
 	l.Out, l.Blocked, l.changed, l.newHead = l.Out+1, l.Blocked-1, true, row.Position
 	l.queue.entrants = append(l.queue.entrants, index)

@@ -70,3 +70,13 @@ func TestALineWhoseFollowerWasNotReadIsStalled(t *testing.T) {
 	s.Apply(Ack{lease})
 	want(t, "the stalled lines", s.Changes().Stalled, []LineID{{1, "a"}})
 }
+
+func TestPriorityDoesNotActWithinAKeyThatHasSeveralOut(t *testing.T) {
+	w := newWorld(t, settings{MaxPriority: new(5), MaxUnackedPerKey: new(int64(2))})
+	publish := ordered("a1", "a2", "a3", "b1")
+	for i := range publish.Entries[1:] {
+		publish.Entries[1+i].Message.Priority = new(5)
+	}
+	w.do(publish)
+	want(t, "the queue", w.shown(), "ready b1 a1 a2; blocked a3")
+}

@@ -19,13 +19,16 @@ type plainQueue struct {
 	totals        model.Totals
 	// stirred are the keys that something has happened to since the lines were last filled.
 	stirred []string
+	// urgencies are those of each key's last message to be let out.
+	urgencies map[string]int
 }
 
 type plainMessage struct {
-	id, key              string
-	state                model.State
-	priority, deliveries int
-	returned             bool
+	id, key string
+	state   model.State
+	// urgency is the priority with which it is delivered.
+	priority, urgency, deliveries int
+	returned                      bool
 	// turn orders messages, and age is the turn with which they joined the queue. until and expires are times, or 0.
 	turn, age, until, expires int64
 }
@@ -40,7 +43,7 @@ func (q *plainQueue) ready() []*plainMessage {
 	ready := q.in(model.Ready)
 	fresh := map[bool]int{false: 1}
 	slices.SortStableFunc(ready, func(a, b *plainMessage) int {
-		return cmp.Or(b.priority-a.priority, fresh[a.returned]-fresh[b.returned])
+		return cmp.Or(b.urgency-a.urgency, fresh[a.returned]-fresh[b.returned])
 	})
 	return ready
 }
@@ -55,15 +58,25 @@ func (q *plainQueue) toBack(m *plainMessage) {
 	m.turn, m.age = q.arrivals, q.arrivals
 }
 
-// isFull tells whether a key has as many messages out as it may, apart from one.
-func (q *plainQueue) isFull(key string, apartFrom *plainMessage) bool {
-	var out int64
+// out counts the messages that a key has out, apart from one.
+func (q *plainQueue) out(key string, apartFrom *plainMessage) (out int64) {
 	for _, m := range q.in(model.Ready, model.Unacked, model.Delayed) {
 		if m != apartFrom && m.key == key && (m.state != model.Delayed || m.returned) {
 			out++
 		}
 	}
-	return key != "" && out >= *q.MaxUnackedPerKey
+	return out
+}
+
+func (q *plainQueue) isFull(key string, apartFrom *plainMessage) bool {
+	return key != "" && q.out(key, apartFrom) >= *q.MaxUnackedPerKey
+}
+
+func (q *plainQueue) letOut(m *plainMessage) {
+	if m.key != "" && q.out(m.key, m) > 0 {
+		m.urgency = min(m.priority, q.urgencies[m.key])
+	}
+	q.urgencies[m.key] = m.urgency
 }
 
 func (q *plainQueue) blocked(key string) []*plainMessage {
@@ -79,6 +92,7 @@ func (q *plainQueue) fill() {
 			}
 			q.arrivals++
 			m.state, m.turn = model.Ready, q.arrivals
+			q.letOut(m)
 		}
 	}
 	q.stirred = nil
@@ -87,7 +101,7 @@ func (q *plainQueue) fill() {
 func (q *plainQueue) hasExpired(m *plainMessage) bool { return m.expires != 0 && m.expires <= q.now }
 
 func (q *plainQueue) wait(m *plainMessage, delay int64) {
-	switch {
+	switch m.urgency = m.priority; {
 	case q.hasExpired(m):
 		q.leave(m, &q.totals.Expired)
 	case delay > 0:
@@ -98,6 +112,8 @@ func (q *plainQueue) wait(m *plainMessage, delay int64) {
 		}
 		if q.stirred = append(q.stirred, m.key); !m.returned && (q.isFull(m.key, m) || len(q.blocked(m.key)) > 0) {
 			m.state = model.Blocked
+		} else if !m.returned {
+			q.letOut(m)
 		}
 	}
 }
@@ -288,7 +304,7 @@ func TestTheRulesBehaveLikeAPlainQueue(t *testing.T) {
 				MaxLength: sometimes(random, 3+random.Int64N(5)), Overflow: sometimes(random, model.DropHead),
 				MaxUnackedPerKey: sometimes(random, int64(2)), MaxUnacked: sometimes(random, int64(3)),
 			}
-			x := &trial{world: newWorld(t, settings), plain: &plainQueue{QueueSettings: settings.WithDefaults(), now: 1}}
+			x := &trial{world: newWorld(t, settings), plain: &plainQueue{QueueSettings: settings.WithDefaults(), now: 1, urgencies: map[string]int{}}}
 			x.random, x.keys = random, [][]string{{""}, {"a"}, {"", "a", "b", "c"}}[seed%3]
 			for range 300 {
 				x.act()

@@ -225,7 +225,11 @@ func (s *Step) enter(q *queue, row Row) {
 		s.block(q, row)
 		return
 	}
-	row.State, row.Lane = model.Ready, lane(q.Settings, row.Message.Priority, returned)
+	if row.State = model.Ready; returned {
+		row.Lane = lane(q.Settings, row.Message.Priority, true)
+	} else {
+		row.Lane = s.laneInLine(q, row.Message)
+	}
 	s.add(row)
 }
 

@@ -52,7 +52,7 @@ func TestOverviewFollowsTheBroker(t *testing.T) {
 	v.DeclareQueue("jobs", nil)
 	v.Send("jobs", 1, 2, 3)
 	p.seeOnly(".steps .done h3", "Declare a queue", "Publish a message")
-	p.seeOnly(".tile b", "3", "0", "0", "0")
+	p.seeOnly(".tile b", "3", "0", "0", "0", "0")
 	p.seeOnly(".legend .ready b", "3")
 	await(p, "for the line of publishes to leave zero", func(top float64) bool { return top < 100 },
 		`() => document.querySelector('.published .line')?.getBBox().y ?? 100`)

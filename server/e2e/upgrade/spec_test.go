@@ -14,6 +14,7 @@ import (
 // the changes of behaviour that no schema shows.
 var intendedBreaks = []string{
 	"added the new `idempotency_key_reused` enum value",
+	"added the new `blocked` enum value",
 }
 
 func TestTheSpecBreaksOnlyWhatIsIntended(t *testing.T) {

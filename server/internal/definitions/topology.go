@@ -141,7 +141,7 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	}
 	var backoff, rate model.QueueSettings
 	readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", &backoff.RetryBackoff, &backoff)
-	readNumbers(arguments, rateArgument, "messages, per_ms and burst", &rate.RateLimit, &rate)
+	readNumbers(arguments, rateArgument, "messages, per_ms and perhaps burst", &rate.RateLimit, &rate)
 	settings.RetryBackoff, settings.RateLimit = backoff.RetryBackoff, rate.RateLimit
 	return settings
 }
@@ -153,7 +153,7 @@ func readNumbers(arguments object, name, numbers string, setting any, alone *mod
 		return
 	}
 	if json.Unmarshal(value, setting, json.RejectUnknownMembers(true)) != nil {
-		arguments.fail(name, "must be an object with the numbers %s", numbers)
+		arguments.fail(name, "must be an object with the numbers %s, unquoted", numbers)
 	} else if err := alone.Check(); err != nil {
 		arguments.fail(name, "is out of range: %s", trimStop(err))
 	}

@@ -83,7 +83,7 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
-const timeForm = "an RFC 3339 time with an offset from UTC, such as 2030-01-31T12:00:00Z or 2030-01-31T14:00:00+02:00"
+const timeForm = "an RFC 3339 time with an offset from UTC, such as 2027-01-31T12:00:00Z or 2027-01-31T14:00:00+02:00"
 
 func describe(t reflect.Type) string {
 	switch kind := t.Kind(); {

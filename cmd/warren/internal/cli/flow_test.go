@@ -9,6 +9,7 @@ import (
 
 func TestOrderingKeysAndFlow(t *testing.T) {
 	s := newShell(t)
+	s.fails(exit.Usage, "queue add jobs --rate-limit 100", "--rate-per")
 	s.ok("queue add jobs --max-unacked 9 --max-unacked-per-key 2 --rate-limit 100 --rate-per 1s")
 	s.ok("queue show jobs").shows("^max_unacked 9$", "^max_unacked_per_key 2$", "^rate_limit.messages 100$", "^rate_limit.per_ms 1000$", "^rate_limit.burst 10$")
 	queue := parsed[api.Queue](s.ok("queue update jobs --clear rate-limit,max-unacked --max-unacked-per-key 1 --json"))

@@ -17,7 +17,7 @@ var (
 	errWholeNumber = errors.New("write a whole number")
 	errSize        = errors.New("write a size such as 65536, 512KiB, 16MiB or 1GB")
 	errDuration    = errors.New("write a duration with its unit, such as 500ms, 30s, 5m, 12h or 7d")
-	errTime        = errors.New("write a time with its offset from UTC, such as 2030-01-31T12:00:00Z or 2030-01-31T14:00:00+02:00")
+	errTime        = errors.New("write a time with its offset from UTC, such as 2027-01-31T12:00:00Z or 2027-01-31T14:00:00+02:00")
 )
 
 // value adapts a parser and a printer to pflag.

@@ -51,7 +51,7 @@ func (o *publishOptions) addFlags(set *pflag.FlagSet) {
 	o.headers.addFlags(set, "header", "H")
 	set.BoolVar(&m.Mandatory, "mandatory", true, "fail if no queue takes the message, unless it is a reply; with =false it is discarded")
 	set.Var(flags.Duration(&m.Delay), "delay", "how long until it is ready")
-	set.Var(flags.Time(&m.DeliverAt), "deliver-at", "when it is ready, such as 2030-01-31T14:00:00+02:00")
+	set.Var(flags.Time(&m.DeliverAt), "deliver-at", "when it is ready, such as 2027-01-31T14:00:00+02:00")
 	set.StringVar(&m.OrderingKey, "ordering-key", "", "deliver the messages with this `key` one at a time, in order")
 	set.Var(flags.PositiveDuration(&m.TTL), "ttl", "how long it may wait once it is ready")
 	set.IntVar(&m.Priority, "priority", 0, "higher goes first, up to the queue's max-priority")

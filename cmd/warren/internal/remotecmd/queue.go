@@ -75,6 +75,9 @@ func (r *Remote) addQueue() *cobra.Command {
 		Example: `  warren queue add jobs
   warren queue add emails --max-deliveries 5 --retry-backoff 1s --retry-max 5m`,
 	}, func(s *session, args []string) error {
+		if s.flags.Changed("rate-limit") != s.flags.Changed("rate-per") {
+			return exit.Usagef("--rate-limit and --rate-per go together, as in --rate-limit 100 --rate-per 1m")
+		}
 		queue, err := decode[api.Queue](s.api.DeclareQueueWithBody(s.ctx, s.vhost, args[0], nil, jsonType, settings.body()))
 		if err != nil {
 			return err
