@@ -28,11 +28,11 @@ func sendKeyed(c apitest.Client, payloads string) {
 
 func inLine(ready, blocked int) obj { return obj{"counts": obj{"ready": ready, "blocked": blocked}} }
 
-// wantDrained takes and acks one message at a time, until none is ready.
-func wantDrained(t *testing.T, c apitest.Client, queue, want string) {
+// wantDrained takes and acks one message of "q" at a time, until none is ready.
+func wantDrained(t *testing.T, c apitest.Client, want string) {
 	t.Helper()
 	var all []api.Delivery
-	for last := c.Receive(queue, nil); len(last) > 0; last = c.Receive(queue, obj{"ack": apitest.Tags(last...)}) {
+	for last := c.Receive("q", nil); len(last) > 0; last = c.Receive("q", obj{"ack": apitest.Tags(last...)}) {
 		all = append(all, last...)
 	}
 	wantOrder(t, all, want)
@@ -61,7 +61,7 @@ func TestAKeysMessagesComeOneAtATimeAndKeysTakeTurns(t *testing.T) {
 
 	sendKeyed(a, "c1")
 	a.Ack("q", second[0], heads[1], heads[2])
-	wantDrained(t, a, "q", "c1 a3 b2")
+	wantDrained(t, a, "c1 a3 b2")
 	a.Get("queues/q/keys").Has(`{"items":[]}`)
 }
 
@@ -83,7 +83,7 @@ func TestEveryWayOfPublishingTakesAKeyAndATime(t *testing.T) {
 	raw := a.Post("queues/q/get-raw?auto_ack=true", nil).Want(200)
 	wantEqual(t, "the header", raw.Header.Get("Warren-Ordering-Key"), url.PathEscape(key))
 	wantOrder(t, a.Receive("q", `{"max_messages":9,"auto_ack":true}`), "2")
-	wantDrained(t, a, "q", "3 4 5 6")
+	wantDrained(t, a, "3 4 5 6")
 
 	a.Post(publishPath, merged(with(7), obj{"ordering_key": key + "x"})).Invalid("ordering_key")
 	a.Post(publishPath, merged(with(7), obj{"ordering_key": "\x00"})).Invalid("ordering_key")
@@ -158,7 +158,7 @@ func TestBlockedMessagesExpireArePurgedAndCountTowardsLimits(t *testing.T) {
 	sendKeyed(a, "a6")
 	wantReady(t, a, "q", "")
 	a.Ack("q", first)
-	wantDrained(t, a, "q", "a6")
+	wantDrained(t, a, "a6")
 	openSQL(t, sharedCluster.database).awaitNoRows(fmt.Sprintf(
 		"warren.lines WHERE queue_id IN (SELECT q.id FROM warren.queues q JOIN warren.vhosts v ON v.id = vhost_id WHERE v.name = '%s')", a.Vhost()))
 }
@@ -174,7 +174,7 @@ func TestDropHeadTakesTheOldestOfEitherState(t *testing.T) {
 	held := a.Take("q")
 	sendKeyed(a, "b2 e1 f1 g1 h1")
 	a.Ack("q", held)
-	wantDrained(t, a, "q", "e1 f1 g1 h1")
+	wantDrained(t, a, "e1 f1 g1 h1")
 }
 
 func TestADelayedMessageJoinsItsLineWhenItIsDue(t *testing.T) {
@@ -182,7 +182,7 @@ func TestADelayedMessageJoinsItsLineWhenItIsDue(t *testing.T) {
 	a.DeclareQueue("q", nil)
 	a.Post(batchPath, obj{"messages": []obj{merged(withKey("a1"), obj{"delay_ms": 100}), withKey("a2"), withKey("a3"), merged(withKey("a4"), obj{"delay_ms": hourMs})}}).Want(200)
 	a.Await("queues/q", inLine(1, 2))
-	wantDrained(t, a, "q", "a2 a3 a1")
+	wantDrained(t, a, "a2 a3 a1")
 }
 
 func TestDeadLettersKeepTheirKeysAndOrderThroughARedrive(t *testing.T) {
@@ -196,9 +196,9 @@ func TestDeadLettersKeepTheirKeysAndOrderThroughARedrive(t *testing.T) {
 	a.Await("queues/dlq", inLine(2, 2))
 	sendKeyed(a, "a4")
 	a.Post("queues/dlq/redrive", `{"state":"ready"}`).Has(obj{"moved": 3, "skipped": 1})
-	wantDrained(t, a, "q", "a4 b1 a1 a2")
+	wantDrained(t, a, "a4 b1 a1 a2")
 	a.Post("queues/dlq/redrive", `{"state":"ready"}`).Has(obj{"moved": 1, "skipped": 0})
-	wantDrained(t, a, "q", "a3")
+	wantDrained(t, a, "a3")
 }
 
 func TestMaxUnackedPerKeyCanBeRaisedAndLowered(t *testing.T) {
@@ -211,7 +211,7 @@ func TestMaxUnackedPerKeyCanBeRaisedAndLowered(t *testing.T) {
 	a.Ack("q", out[1:]...)
 	wantReady(t, b, "q", "")
 	a.Ack("q", out[0])
-	wantDrained(t, b, "q", "a3 a4 a5 a6")
+	wantDrained(t, b, "a3 a4 a5 a6")
 }
 
 func TestAKeptSQLPublishHoldsBackItsKey(t *testing.T) {

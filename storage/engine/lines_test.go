@@ -22,13 +22,12 @@ func keyed(count, keys int) (entries []rules.Entry) {
 	return entries
 }
 
-func (r *rig) takeAndAck(queue model.QueueRef, count int) int {
+func (r *rig) takeAndAck(queue model.QueueRef, count int) {
 	r.t.Helper()
 	deliveries, err := r.take(queue, count)
 	if check(r.t, err); len(deliveries) > 0 {
 		r.ack(deliveries)
 	}
-	return len(deliveries)
 }
 
 func TestWorkOnKeysDoesNotGrowWithDeadRowsOrDepth(t *testing.T) {

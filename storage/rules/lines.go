@@ -165,7 +165,8 @@ func (s *Step) block(q *queue, row Row) {
 // fillLines lets blocked messages follow those that have left. It runs once, after the commands, which may name those messages too.
 func (s *Step) fillLines() {
 	for _, l := range s.touched[s.filled:] {
-		for l.Blocked > 0 && l.Out < *l.queue.Settings.MaxUnackedPerKey && s.promote(l) {
+		for more := true; more && l.Blocked > 0 && l.Out < *l.queue.Settings.MaxUnackedPerKey; {
+			more = s.promote(l)
 		}
 	}
 	s.filled = len(s.touched)
