@@ -63,6 +63,9 @@ const selectLines = `
 		SELECT ctid, * FROM warren.blocked WHERE line = k.line AND position >= l.floor
 		ORDER BY position LIMIT least(k.leaving + least(greatest(k.most_out - l.out, 0), $5), l.length - l.out)) f ON true`
 
+// followerBytes bounds what one round trip reads of followers, all of which the next one writes again.
+const followerBytes = 2 * StepBytes
+
 // readLines comes after the queues and rows have been read, since those say which lines there are.
 func (r *reading) readLines(p *pg.Pipeline, needs rules.Needs) {
 	wanted := r.state.WantedLines(needs)
@@ -80,7 +83,7 @@ func (r *reading) readLines(p *pg.Pipeline, needs rules.Needs) {
 		floors, mosts = append(floors, q.LineFloor), append(mosts, *q.Settings.MaxUnackedPerKey)
 	}
 	names := column(ids, func(id *rules.LineID) []byte { return lineName(*id) })
-	p.Add(selectLines, names, floors, leaving, mosts, max(1, mostHeads/len(ids)), rules.MostReadBytes).Each(func(rows pgx.Rows) error {
+	p.Add(selectLines, names, floors, leaving, mosts, max(1, mostHeads/len(ids)), followerBytes).Each(func(rows pgx.Rows) error {
 		raw := rows.RawValues()
 		id := ids[decodeInt(raw[0])-1]
 		line := r.state.Lines[id]

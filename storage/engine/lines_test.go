@@ -71,7 +71,7 @@ func TestLinesAreFilledThoughTheirFollowersDoNotFitInOneRead(t *testing.T) {
 	entries := keyed(2*keys, keys)
 	check(t, r.publish(entries[:keys]...))
 	for _, e := range entries[keys:] {
-		e.Message.Deaths = bytes.Repeat([]byte(" "), rules.MostReadBytes/32)
+		e.Message.Deaths = bytes.Repeat([]byte(" "), followerBytes/32)
 		check(t, r.publish(e))
 	}
 	r.takeAndAck(queue, keys)
