@@ -492,6 +492,31 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/route (the `Route` operationId).
 	Route(ctx context.Context, vhost VhostPath, name ExchangePath, params *RouteParams, body RouteJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListKeptPublishes List the SQL publishes that are being kept
+	//
+	// Lists the messages that were published from SQL and could not be routed, oldest first. Each is tried again until it is routed or discarded. Needs an administrator.
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/outbox (the `ListKeptPublishes` operationId).
+	ListKeptPublishes(ctx context.Context, vhost VhostPath, params *ListKeptPublishesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DiscardKeptPublishesWithBody Discard SQL publishes that are being kept
+	//
+	// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+	DiscardKeptPublishesWithBody(ctx context.Context, vhost VhostPath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DiscardKeptPublishes Discard SQL publishes that are being kept
+	//
+	// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+	DiscardKeptPublishes(ctx context.Context, vhost VhostPath, body DiscardKeptPublishesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetOverview Summarize a vhost
 	//
 	// Sums what the user may see in the vhost. Take two readings to get a rate.
@@ -584,7 +609,7 @@ type ClientInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -601,7 +626,7 @@ type ClientInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -618,7 +643,7 @@ type ClientInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -756,12 +781,87 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
 	ListKeys(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// PeekMessages Look at messages
+	// PeekMessages Find messages
 	//
-	// Lists the messages in one state, without delivering or changing them. Needs read.
+	// Lists the messages that meet every filter, without delivering or changing them. Needs read. Ready messages come
+	// in the order of delivery, and any others in the order that they joined the queue.
+	//
+	// A request looks at up to 100,000 messages or 64 MiB. If more remain it has a `next_cursor`, even with no items.
 	//
 	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/messages (the `PeekMessages` operationId).
 	PeekMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *PeekMessagesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteMessagesWithBody Delete messages
+	//
+	// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+	DeleteMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteMessages Delete messages
+	//
+	// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+	DeleteMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, body DeleteMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MoveMessagesWithBody Move messages to another queue
+	//
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+	MoveMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MoveMessages Move messages to another queue
+	//
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+	MoveMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, body MoveMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReplayMessagesWithBody Deliver retained messages again
+	//
+	// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+	ReplayMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReplayMessages Deliver retained messages again
+	//
+	// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+	ReplayMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, body ReplayMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RescheduleMessagesWithBody Change when delayed messages are due
+	//
+	// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+	RescheduleMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RescheduleMessages Change when delayed messages are due
+	//
+	// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+	RescheduleMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, body RescheduleMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PurgeQueueWithBody Purge a queue
 	//
@@ -834,6 +934,79 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/release (the `Release` operationId).
 	Release(ctx context.Context, vhost VhostPath, name QueuePath, params *ReleaseParams, body ReleaseJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListSchedules List schedules
+	//
+	// Lists, by name, the schedules that the user may configure.
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/schedules (the `ListSchedules` operationId).
+	ListSchedules(ctx context.Context, vhost VhostPath, params *ListSchedulesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteSchedule Delete a schedule
+	//
+	// No tick is published after the answer. Needs configure on the name, and the right to publish the message.
+	//
+	// Corresponds with DELETE /v1/vhosts/{vhost}/schedules/{name} (the `DeleteSchedule` operationId).
+	DeleteSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetSchedule Get a schedule
+	//
+	// Shows the schedule, its next times, and why it is failing if it is. Needs configure on the name.
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/schedules/{name} (the `GetSchedule` operationId).
+	GetSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateScheduleWithBody Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateScheduleWithBody(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateSchedule Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateScheduleWithApplicationMergePatchPlusJSONBody Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/merge-patch+json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateScheduleWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetScheduleWithBody Create or replace a schedule
+	//
+	// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+	SetScheduleWithBody(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetSchedule Create or replace a schedule
+	//
+	// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+	SetSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RunSchedule Publish a schedule's message now
+	//
+	// Publishes it once, even if the schedule is paused, and leaves `next_at` alone. Needs configure on the name, and the right to publish the message.
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/schedules/{name}/run (the `RunSchedule` operationId).
+	RunSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// TransactWithBody Run a transaction
 	//
@@ -1745,6 +1918,61 @@ func (c *Client) Route(ctx context.Context, vhost VhostPath, name ExchangePath, 
 	return c.Client.Do(req)
 }
 
+// ListKeptPublishes List the SQL publishes that are being kept
+//
+// Lists the messages that were published from SQL and could not be routed, oldest first. Each is tried again until it is routed or discarded. Needs an administrator.
+//
+// Corresponds with GET /v1/vhosts/{vhost}/outbox (the `ListKeptPublishes` operationId).
+func (c *Client) ListKeptPublishes(ctx context.Context, vhost VhostPath, params *ListKeptPublishesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListKeptPublishesRequest(c.Server, vhost, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DiscardKeptPublishesWithBody Discard SQL publishes that are being kept
+//
+// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+func (c *Client) DiscardKeptPublishesWithBody(ctx context.Context, vhost VhostPath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscardKeptPublishesRequestWithBody(c.Server, vhost, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DiscardKeptPublishes Discard SQL publishes that are being kept
+//
+// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+func (c *Client) DiscardKeptPublishes(ctx context.Context, vhost VhostPath, body DiscardKeptPublishesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscardKeptPublishesRequest(c.Server, vhost, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetOverview Summarize a vhost
 //
 // Sums what the user may see in the vhost. Take two readings to get a rate.
@@ -1947,7 +2175,7 @@ func (c *Client) GetQueue(ctx context.Context, vhost VhostPath, name QueuePath, 
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -1974,7 +2202,7 @@ func (c *Client) UpdateQueueWithBody(ctx context.Context, vhost VhostPath, name 
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -2001,7 +2229,7 @@ func (c *Client) UpdateQueue(ctx context.Context, vhost VhostPath, name QueuePat
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -2269,13 +2497,168 @@ func (c *Client) ListKeys(ctx context.Context, vhost VhostPath, name QueuePath, 
 	return c.Client.Do(req)
 }
 
-// PeekMessages Look at messages
+// PeekMessages Find messages
 //
-// Lists the messages in one state, without delivering or changing them. Needs read.
+// Lists the messages that meet every filter, without delivering or changing them. Needs read. Ready messages come
+// in the order of delivery, and any others in the order that they joined the queue.
+//
+// A request looks at up to 100,000 messages or 64 MiB. If more remain it has a `next_cursor`, even with no items.
 //
 // Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/messages (the `PeekMessages` operationId).
 func (c *Client) PeekMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *PeekMessagesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPeekMessagesRequest(c.Server, vhost, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteMessagesWithBody Delete messages
+//
+// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+func (c *Client) DeleteMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteMessagesRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteMessages Delete messages
+//
+// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+func (c *Client) DeleteMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, body DeleteMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteMessagesRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MoveMessagesWithBody Move messages to another queue
+//
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+func (c *Client) MoveMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMoveMessagesRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MoveMessages Move messages to another queue
+//
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+func (c *Client) MoveMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, body MoveMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMoveMessagesRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReplayMessagesWithBody Deliver retained messages again
+//
+// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+func (c *Client) ReplayMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReplayMessagesRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReplayMessages Deliver retained messages again
+//
+// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+func (c *Client) ReplayMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, body ReplayMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReplayMessagesRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RescheduleMessagesWithBody Change when delayed messages are due
+//
+// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+func (c *Client) RescheduleMessagesWithBody(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRescheduleMessagesRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RescheduleMessages Change when delayed messages are due
+//
+// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+func (c *Client) RescheduleMessages(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, body RescheduleMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRescheduleMessagesRequest(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2428,6 +2811,169 @@ func (c *Client) ReleaseWithBody(ctx context.Context, vhost VhostPath, name Queu
 // Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/release (the `Release` operationId).
 func (c *Client) Release(ctx context.Context, vhost VhostPath, name QueuePath, params *ReleaseParams, body ReleaseJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReleaseRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListSchedules List schedules
+//
+// Lists, by name, the schedules that the user may configure.
+//
+// Corresponds with GET /v1/vhosts/{vhost}/schedules (the `ListSchedules` operationId).
+func (c *Client) ListSchedules(ctx context.Context, vhost VhostPath, params *ListSchedulesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSchedulesRequest(c.Server, vhost, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteSchedule Delete a schedule
+//
+// No tick is published after the answer. Needs configure on the name, and the right to publish the message.
+//
+// Corresponds with DELETE /v1/vhosts/{vhost}/schedules/{name} (the `DeleteSchedule` operationId).
+func (c *Client) DeleteSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteScheduleRequest(c.Server, vhost, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetSchedule Get a schedule
+//
+// Shows the schedule, its next times, and why it is failing if it is. Needs configure on the name.
+//
+// Corresponds with GET /v1/vhosts/{vhost}/schedules/{name} (the `GetSchedule` operationId).
+func (c *Client) GetSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetScheduleRequest(c.Server, vhost, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateScheduleWithBody Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *Client) UpdateScheduleWithBody(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateScheduleRequestWithBody(c.Server, vhost, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateSchedule Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *Client) UpdateSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateScheduleRequest(c.Server, vhost, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateScheduleWithApplicationMergePatchPlusJSONBody Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/merge-patch+json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *Client) UpdateScheduleWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateScheduleRequestWithApplicationMergePatchPlusJSONBody(c.Server, vhost, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetScheduleWithBody Create or replace a schedule
+//
+// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+func (c *Client) SetScheduleWithBody(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetScheduleRequestWithBody(c.Server, vhost, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetSchedule Create or replace a schedule
+//
+// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+func (c *Client) SetSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetScheduleRequest(c.Server, vhost, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RunSchedule Publish a schedule's message now
+//
+// Publishes it once, even if the schedule is paused, and leaves `next_at` alone. Needs configure on the name, and the right to publish the message.
+//
+// Corresponds with POST /v1/vhosts/{vhost}/schedules/{name}/run (the `RunSchedule` operationId).
+func (c *Client) RunSchedule(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRunScheduleRequest(c.Server, vhost, name)
 	if err != nil {
 		return nil, err
 	}
@@ -4969,6 +5515,126 @@ func NewRouteRequestWithBody(server string, vhost VhostPath, name ExchangePath, 
 	return req, nil
 }
 
+// NewListKeptPublishesRequest constructs an http.Request for the ListKeptPublishes method
+func NewListKeptPublishesRequest(server string, vhost VhostPath, params *ListKeptPublishesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/outbox"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDiscardKeptPublishesRequest calls the generic DiscardKeptPublishes builder with application/json body
+func NewDiscardKeptPublishesRequest(server string, vhost VhostPath, body DiscardKeptPublishesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDiscardKeptPublishesRequestWithBody(server, vhost, "application/json", bodyReader)
+}
+
+// NewDiscardKeptPublishesRequestWithBody constructs an http.Request for the DiscardKeptPublishes method, with any body, and a specified content type
+func NewDiscardKeptPublishesRequestWithBody(server string, vhost VhostPath, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/outbox/discard"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetOverviewRequest constructs an http.Request for the GetOverview method
 func NewGetOverviewRequest(server string, vhost VhostPath) (*http.Request, error) {
 	var err error
@@ -6206,6 +6872,162 @@ func NewPeekMessagesRequest(server string, vhost VhostPath, name QueuePath, para
 
 		}
 
+		if params.MessageID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "message_id", *params.MessageID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.OrderingKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ordering_key", *params.OrderingKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.RoutingKey != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "routing_key", *params.RoutingKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Type != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", *params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.CorrelationID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "correlation_id", *params.CorrelationID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Header != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "header", *params.Header, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Contains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "contains", *params.Contains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ErrorContains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "error_contains", *params.ErrorContains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PublishedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "published_after", *params.PublishedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.PublishedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "published_before", *params.PublishedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Outcome != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "outcome", *params.Outcome, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FinishedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "finished_after", *params.FinishedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FinishedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "finished_before", *params.FinishedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Limit != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
@@ -6240,6 +7062,282 @@ func NewPeekMessagesRequest(server string, vhost VhostPath, name QueuePath, para
 	if err != nil {
 		return nil, err
 	}
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewDeleteMessagesRequest calls the generic DeleteMessages builder with application/json body
+func NewDeleteMessagesRequest(server string, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, body DeleteMessagesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDeleteMessagesRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewDeleteMessagesRequestWithBody constructs an http.Request for the DeleteMessages method, with any body, and a specified content type
+func NewDeleteMessagesRequestWithBody(server string, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/queues/" + pathParam1 + "/messages/delete"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewMoveMessagesRequest calls the generic MoveMessages builder with application/json body
+func NewMoveMessagesRequest(server string, vhost VhostPath, name QueuePath, params *MoveMessagesParams, body MoveMessagesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewMoveMessagesRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewMoveMessagesRequestWithBody constructs an http.Request for the MoveMessages method, with any body, and a specified content type
+func NewMoveMessagesRequestWithBody(server string, vhost VhostPath, name QueuePath, params *MoveMessagesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/queues/" + pathParam1 + "/messages/move"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewReplayMessagesRequest calls the generic ReplayMessages builder with application/json body
+func NewReplayMessagesRequest(server string, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, body ReplayMessagesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewReplayMessagesRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewReplayMessagesRequestWithBody constructs an http.Request for the ReplayMessages method, with any body, and a specified content type
+func NewReplayMessagesRequestWithBody(server string, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/queues/" + pathParam1 + "/messages/replay"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewRescheduleMessagesRequest calls the generic RescheduleMessages builder with application/json body
+func NewRescheduleMessagesRequest(server string, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, body RescheduleMessagesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRescheduleMessagesRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewRescheduleMessagesRequestWithBody constructs an http.Request for the RescheduleMessages method, with any body, and a specified content type
+func NewRescheduleMessagesRequestWithBody(server string, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/queues/" + pathParam1 + "/messages/reschedule"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	if params != nil {
 
@@ -6530,6 +7628,333 @@ func NewReleaseRequestWithBody(server string, vhost VhostPath, name QueuePath, p
 			req.Header.Set("Warren-Channel", headerParam0)
 		}
 
+	}
+
+	return req, nil
+}
+
+// NewListSchedulesRequest constructs an http.Request for the ListSchedules method
+func NewListSchedulesRequest(server string, vhost VhostPath, params *ListSchedulesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Prefix != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", *params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteScheduleRequest constructs an http.Request for the DeleteSchedule method
+func NewDeleteScheduleRequest(server string, vhost VhostPath, name SchedulePath) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetScheduleRequest constructs an http.Request for the GetSchedule method
+func NewGetScheduleRequest(server string, vhost VhostPath, name SchedulePath) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUpdateScheduleRequest calls the generic UpdateSchedule builder with application/json body
+func NewUpdateScheduleRequest(server string, vhost VhostPath, name SchedulePath, body UpdateScheduleJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateScheduleRequestWithBody(server, vhost, name, "application/json", bodyReader)
+}
+
+// NewUpdateScheduleRequestWithApplicationMergePatchPlusJSONBody calls the generic UpdateSchedule builder with application/merge-patch+json body
+func NewUpdateScheduleRequestWithApplicationMergePatchPlusJSONBody(server string, vhost VhostPath, name SchedulePath, body UpdateScheduleApplicationMergePatchPlusJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateScheduleRequestWithBody(server, vhost, name, "application/merge-patch+json", bodyReader)
+}
+
+// NewUpdateScheduleRequestWithBody constructs an http.Request for the UpdateSchedule method, with any body, and a specified content type
+func NewUpdateScheduleRequestWithBody(server string, vhost VhostPath, name SchedulePath, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSetScheduleRequest calls the generic SetSchedule builder with application/json body
+func NewSetScheduleRequest(server string, vhost VhostPath, name SchedulePath, body SetScheduleJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetScheduleRequestWithBody(server, vhost, name, "application/json", bodyReader)
+}
+
+// NewSetScheduleRequestWithBody constructs an http.Request for the SetSchedule method, with any body, and a specified content type
+func NewSetScheduleRequestWithBody(server string, vhost VhostPath, name SchedulePath, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRunScheduleRequest constructs an http.Request for the RunSchedule method
+func NewRunScheduleRequest(server string, vhost VhostPath, name SchedulePath) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/schedules/" + pathParam1 + "/run"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil
@@ -7144,6 +8569,33 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/route (the `Route` operationId).
 	RouteWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *RouteParams, body RouteJSONRequestBody, reqEditors ...RequestEditorFn) (*RouteResponse, error)
 
+	// ListKeptPublishesWithResponse List the SQL publishes that are being kept
+	//
+	// Lists the messages that were published from SQL and could not be routed, oldest first. Each is tried again until it is routed or discarded. Needs an administrator.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/outbox (the `ListKeptPublishes` operationId).
+	ListKeptPublishesWithResponse(ctx context.Context, vhost VhostPath, params *ListKeptPublishesParams, reqEditors ...RequestEditorFn) (*ListKeptPublishesResponse, error)
+
+	// DiscardKeptPublishesWithBodyWithResponse Discard SQL publishes that are being kept
+	//
+	// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+	DiscardKeptPublishesWithBodyWithResponse(ctx context.Context, vhost VhostPath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscardKeptPublishesResponse, error)
+
+	// DiscardKeptPublishesWithResponse Discard SQL publishes that are being kept
+	//
+	// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+	DiscardKeptPublishesWithResponse(ctx context.Context, vhost VhostPath, body DiscardKeptPublishesJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscardKeptPublishesResponse, error)
+
 	// GetOverviewWithResponse Summarize a vhost
 	//
 	// Sums what the user may see in the vhost. Take two readings to get a rate.
@@ -7250,7 +8702,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -7267,7 +8719,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -7284,7 +8736,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 	// no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-	// `would_discard` gives their number.
+	// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 	//
 	// Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 	// node. Leases that were given before stay good.
@@ -7426,14 +8878,89 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/keys (the `ListKeys` operationId).
 	ListKeysWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ListKeysParams, reqEditors ...RequestEditorFn) (*ListKeysResponse, error)
 
-	// PeekMessagesWithResponse Look at messages
+	// PeekMessagesWithResponse Find messages
 	//
-	// Lists the messages in one state, without delivering or changing them. Needs read.
+	// Lists the messages that meet every filter, without delivering or changing them. Needs read. Ready messages come
+	// in the order of delivery, and any others in the order that they joined the queue.
+	//
+	// A request looks at up to 100,000 messages or 64 MiB. If more remain it has a `next_cursor`, even with no items.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/vhosts/{vhost}/queues/{name}/messages (the `PeekMessages` operationId).
 	PeekMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *PeekMessagesParams, reqEditors ...RequestEditorFn) (*PeekMessagesResponse, error)
+
+	// DeleteMessagesWithBodyWithResponse Delete messages
+	//
+	// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+	DeleteMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeleteMessagesResponse, error)
+
+	// DeleteMessagesWithResponse Delete messages
+	//
+	// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+	DeleteMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, body DeleteMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*DeleteMessagesResponse, error)
+
+	// MoveMessagesWithBodyWithResponse Move messages to another queue
+	//
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+	MoveMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MoveMessagesResponse, error)
+
+	// MoveMessagesWithResponse Move messages to another queue
+	//
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+	MoveMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, body MoveMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*MoveMessagesResponse, error)
+
+	// ReplayMessagesWithBodyWithResponse Deliver retained messages again
+	//
+	// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+	ReplayMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReplayMessagesResponse, error)
+
+	// ReplayMessagesWithResponse Deliver retained messages again
+	//
+	// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+	ReplayMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, body ReplayMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*ReplayMessagesResponse, error)
+
+	// RescheduleMessagesWithBodyWithResponse Change when delayed messages are due
+	//
+	// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+	RescheduleMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RescheduleMessagesResponse, error)
+
+	// RescheduleMessagesWithResponse Change when delayed messages are due
+	//
+	// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+	RescheduleMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, body RescheduleMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*RescheduleMessagesResponse, error)
 
 	// PurgeQueueWithBodyWithResponse Purge a queue
 	//
@@ -7506,6 +9033,87 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/release (the `Release` operationId).
 	ReleaseWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ReleaseParams, body ReleaseJSONRequestBody, reqEditors ...RequestEditorFn) (*ReleaseResponse, error)
+
+	// ListSchedulesWithResponse List schedules
+	//
+	// Lists, by name, the schedules that the user may configure.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/schedules (the `ListSchedules` operationId).
+	ListSchedulesWithResponse(ctx context.Context, vhost VhostPath, params *ListSchedulesParams, reqEditors ...RequestEditorFn) (*ListSchedulesResponse, error)
+
+	// DeleteScheduleWithResponse Delete a schedule
+	//
+	// No tick is published after the answer. Needs configure on the name, and the right to publish the message.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/vhosts/{vhost}/schedules/{name} (the `DeleteSchedule` operationId).
+	DeleteScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*DeleteScheduleResponse, error)
+
+	// GetScheduleWithResponse Get a schedule
+	//
+	// Shows the schedule, its next times, and why it is failing if it is. Needs configure on the name.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/vhosts/{vhost}/schedules/{name} (the `GetSchedule` operationId).
+	GetScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*GetScheduleResponse, error)
+
+	// UpdateScheduleWithBodyWithResponse Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateScheduleWithBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error)
+
+	// UpdateScheduleWithResponse Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error)
+
+	// UpdateScheduleWithApplicationMergePatchPlusJSONBodyWithResponse Change, pause or resume a schedule
+	//
+	// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+	UpdateScheduleWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error)
+
+	// SetScheduleWithBodyWithResponse Create or replace a schedule
+	//
+	// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+	SetScheduleWithBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetScheduleResponse, error)
+
+	// SetScheduleWithResponse Create or replace a schedule
+	//
+	// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+	SetScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*SetScheduleResponse, error)
+
+	// RunScheduleWithResponse Publish a schedule's message now
+	//
+	// Publishes it once, even if the schedule is paused, and leaves `next_at` alone. Needs configure on the name, and the right to publish the message.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/vhosts/{vhost}/schedules/{name}/run (the `RunSchedule` operationId).
+	RunScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*RunScheduleResponse, error)
 
 	// TransactWithBodyWithResponse Run a transaction
 	//
@@ -8983,6 +10591,84 @@ func (r RouteResponse) ContentType() string {
 	return ""
 }
 
+type ListKeptPublishesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *KeptPublishList
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ListKeptPublishesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListKeptPublishesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListKeptPublishesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DiscardKeptPublishesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DiscardKeptResult
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r DiscardKeptPublishesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiscardKeptPublishesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiscardKeptPublishesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetOverviewResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -9707,6 +11393,170 @@ func (r PeekMessagesResponse) ContentType() string {
 	return ""
 }
 
+type DeleteMessagesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DeleteMessagesResult
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
+	ApplicationProblemJSON423 *ResourceLocked
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteMessagesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteMessagesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteMessagesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type MoveMessagesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *MoveMessagesResult
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
+	ApplicationProblemJSON423 *ResourceLocked
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r MoveMessagesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r MoveMessagesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r MoveMessagesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ReplayMessagesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ReplayMessagesResult
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
+	ApplicationProblemJSON423 *ResourceLocked
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ReplayMessagesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReplayMessagesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReplayMessagesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RescheduleMessagesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RescheduleMessagesResult
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON423 the response for an HTTP 423 `application/problem+json` response
+	ApplicationProblemJSON423 *ResourceLocked
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r RescheduleMessagesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RescheduleMessagesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RescheduleMessagesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type PurgeQueueResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -9869,6 +11719,251 @@ func (r ReleaseResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ReleaseResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListSchedulesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ScheduleList
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSchedulesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSchedulesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListSchedulesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteScheduleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Schedule
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r GetScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetScheduleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Schedule
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON413 the response for an HTTP 413 `application/problem+json` response
+	ApplicationProblemJSON413 *TooLarge
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateScheduleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Schedule
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Schedule
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON413 the response for an HTTP 413 `application/problem+json` response
+	ApplicationProblemJSON413 *TooLarge
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r SetScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetScheduleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// RunScheduleResponse429Headers the declared response headers of an HTTP 429 response for RunSchedule
+type RunScheduleResponse429Headers struct {
+	RetryAfter *int
+}
+
+type RunScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PublishResult
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSON413 the response for an HTTP 413 `application/problem+json` response
+	ApplicationProblemJSON413 *TooLarge
+	// ApplicationProblemJSON422 the response for an HTTP 422 `application/problem+json` response
+	ApplicationProblemJSON422 *Unroutable
+	// ApplicationProblemJSON429 the response for an HTTP 429 `application/problem+json` response
+	ApplicationProblemJSON429 *QueueFull
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+	// Headers429 the parsed response headers for an HTTP 429 response
+	Headers429 *RunScheduleResponse429Headers
+}
+
+// Status returns HTTPResponse.Status
+func (r RunScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RunScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RunScheduleResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10708,6 +12803,51 @@ func (c *ClientWithResponses) RouteWithResponse(ctx context.Context, vhost Vhost
 	return ParseRouteResponse(rsp)
 }
 
+// ListKeptPublishesWithResponse List the SQL publishes that are being kept
+//
+// Lists the messages that were published from SQL and could not be routed, oldest first. Each is tried again until it is routed or discarded. Needs an administrator.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/vhosts/{vhost}/outbox (the `ListKeptPublishes` operationId).
+func (c *ClientWithResponses) ListKeptPublishesWithResponse(ctx context.Context, vhost VhostPath, params *ListKeptPublishesParams, reqEditors ...RequestEditorFn) (*ListKeptPublishesResponse, error) {
+	rsp, err := c.ListKeptPublishes(ctx, vhost, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListKeptPublishesResponse(rsp)
+}
+
+// DiscardKeptPublishesWithBodyWithResponse Discard SQL publishes that are being kept
+//
+// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+func (c *ClientWithResponses) DiscardKeptPublishesWithBodyWithResponse(ctx context.Context, vhost VhostPath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DiscardKeptPublishesResponse, error) {
+	rsp, err := c.DiscardKeptPublishesWithBody(ctx, vhost, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscardKeptPublishesResponse(rsp)
+}
+
+// DiscardKeptPublishesWithResponse Discard SQL publishes that are being kept
+//
+// Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/outbox/discard (the `DiscardKeptPublishes` operationId).
+func (c *ClientWithResponses) DiscardKeptPublishesWithResponse(ctx context.Context, vhost VhostPath, body DiscardKeptPublishesJSONRequestBody, reqEditors ...RequestEditorFn) (*DiscardKeptPublishesResponse, error) {
+	rsp, err := c.DiscardKeptPublishes(ctx, vhost, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscardKeptPublishesResponse(rsp)
+}
+
 // GetOverviewWithResponse Summarize a vhost
 //
 // Sums what the user may see in the vhost. Take two readings to get a rate.
@@ -10880,7 +13020,7 @@ func (c *ClientWithResponses) GetQueueWithResponse(ctx context.Context, vhost Vh
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -10903,7 +13043,7 @@ func (c *ClientWithResponses) UpdateQueueWithBodyWithResponse(ctx context.Contex
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -10926,7 +13066,7 @@ func (c *ClientWithResponses) UpdateQueueWithResponse(ctx context.Context, vhost
 //
 // A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
 // no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-// `would_discard` gives their number.
+// `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 //
 // Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
 // node. Leases that were given before stay good.
@@ -11146,9 +13286,12 @@ func (c *ClientWithResponses) ListKeysWithResponse(ctx context.Context, vhost Vh
 	return ParseListKeysResponse(rsp)
 }
 
-// PeekMessagesWithResponse Look at messages
+// PeekMessagesWithResponse Find messages
 //
-// Lists the messages in one state, without delivering or changing them. Needs read.
+// Lists the messages that meet every filter, without delivering or changing them. Needs read. Ready messages come
+// in the order of delivery, and any others in the order that they joined the queue.
+//
+// A request looks at up to 100,000 messages or 64 MiB. If more remain it has a `next_cursor`, even with no items.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -11159,6 +13302,126 @@ func (c *ClientWithResponses) PeekMessagesWithResponse(ctx context.Context, vhos
 		return nil, err
 	}
 	return ParsePeekMessagesResponse(rsp)
+}
+
+// DeleteMessagesWithBodyWithResponse Delete messages
+//
+// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+func (c *ClientWithResponses) DeleteMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DeleteMessagesResponse, error) {
+	rsp, err := c.DeleteMessagesWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteMessagesResponse(rsp)
+}
+
+// DeleteMessagesWithResponse Delete messages
+//
+// Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is cancelled. Deleting a `done` message erases it from the history. Needs read.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/delete (the `DeleteMessages` operationId).
+func (c *ClientWithResponses) DeleteMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *DeleteMessagesParams, body DeleteMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*DeleteMessagesResponse, error) {
+	rsp, err := c.DeleteMessages(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteMessagesResponse(rsp)
+}
+
+// MoveMessagesWithBodyWithResponse Move messages to another queue
+//
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+func (c *ClientWithResponses) MoveMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MoveMessagesResponse, error) {
+	rsp, err := c.MoveMessagesWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMoveMessagesResponse(rsp)
+}
+
+// MoveMessagesWithResponse Move messages to another queue
+//
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/move (the `MoveMessages` operationId).
+func (c *ClientWithResponses) MoveMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *MoveMessagesParams, body MoveMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*MoveMessagesResponse, error) {
+	rsp, err := c.MoveMessages(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMoveMessagesResponse(rsp)
+}
+
+// ReplayMessagesWithBodyWithResponse Deliver retained messages again
+//
+// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+func (c *ClientWithResponses) ReplayMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReplayMessagesResponse, error) {
+	rsp, err := c.ReplayMessagesWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReplayMessagesResponse(rsp)
+}
+
+// ReplayMessagesWithResponse Deliver retained messages again
+//
+// Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs read, and write on `amq.default`.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/replay (the `ReplayMessages` operationId).
+func (c *ClientWithResponses) ReplayMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *ReplayMessagesParams, body ReplayMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*ReplayMessagesResponse, error) {
+	rsp, err := c.ReplayMessages(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReplayMessagesResponse(rsp)
+}
+
+// RescheduleMessagesWithBodyWithResponse Change when delayed messages are due
+//
+// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+func (c *ClientWithResponses) RescheduleMessagesWithBodyWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RescheduleMessagesResponse, error) {
+	rsp, err := c.RescheduleMessagesWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRescheduleMessagesResponse(rsp)
+}
+
+// RescheduleMessagesWithResponse Change when delayed messages are due
+//
+// Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs read.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule (the `RescheduleMessages` operationId).
+func (c *ClientWithResponses) RescheduleMessagesWithResponse(ctx context.Context, vhost VhostPath, name QueuePath, params *RescheduleMessagesParams, body RescheduleMessagesJSONRequestBody, reqEditors ...RequestEditorFn) (*RescheduleMessagesResponse, error) {
+	rsp, err := c.RescheduleMessages(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRescheduleMessagesResponse(rsp)
 }
 
 // PurgeQueueWithBodyWithResponse Purge a queue
@@ -11279,6 +13542,141 @@ func (c *ClientWithResponses) ReleaseWithResponse(ctx context.Context, vhost Vho
 		return nil, err
 	}
 	return ParseReleaseResponse(rsp)
+}
+
+// ListSchedulesWithResponse List schedules
+//
+// Lists, by name, the schedules that the user may configure.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/vhosts/{vhost}/schedules (the `ListSchedules` operationId).
+func (c *ClientWithResponses) ListSchedulesWithResponse(ctx context.Context, vhost VhostPath, params *ListSchedulesParams, reqEditors ...RequestEditorFn) (*ListSchedulesResponse, error) {
+	rsp, err := c.ListSchedules(ctx, vhost, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSchedulesResponse(rsp)
+}
+
+// DeleteScheduleWithResponse Delete a schedule
+//
+// No tick is published after the answer. Needs configure on the name, and the right to publish the message.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/vhosts/{vhost}/schedules/{name} (the `DeleteSchedule` operationId).
+func (c *ClientWithResponses) DeleteScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*DeleteScheduleResponse, error) {
+	rsp, err := c.DeleteSchedule(ctx, vhost, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteScheduleResponse(rsp)
+}
+
+// GetScheduleWithResponse Get a schedule
+//
+// Shows the schedule, its next times, and why it is failing if it is. Needs configure on the name.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/vhosts/{vhost}/schedules/{name} (the `GetSchedule` operationId).
+func (c *ClientWithResponses) GetScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*GetScheduleResponse, error) {
+	rsp, err := c.GetSchedule(ctx, vhost, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetScheduleResponse(rsp)
+}
+
+// UpdateScheduleWithBodyWithResponse Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *ClientWithResponses) UpdateScheduleWithBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error) {
+	rsp, err := c.UpdateScheduleWithBody(ctx, vhost, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateScheduleResponse(rsp)
+}
+
+// UpdateScheduleWithResponse Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *ClientWithResponses) UpdateScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error) {
+	rsp, err := c.UpdateSchedule(ctx, vhost, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateScheduleResponse(rsp)
+}
+
+// UpdateScheduleWithApplicationMergePatchPlusJSONBodyWithResponse Change, pause or resume a schedule
+//
+// Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/schedules/{name} (the `UpdateSchedule` operationId).
+func (c *ClientWithResponses) UpdateScheduleWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body UpdateScheduleApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateScheduleResponse, error) {
+	rsp, err := c.UpdateScheduleWithApplicationMergePatchPlusJSONBody(ctx, vhost, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateScheduleResponse(rsp)
+}
+
+// SetScheduleWithBodyWithResponse Create or replace a schedule
+//
+// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+func (c *ClientWithResponses) SetScheduleWithBodyWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetScheduleResponse, error) {
+	rsp, err := c.SetScheduleWithBody(ctx, vhost, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetScheduleResponse(rsp)
+}
+
+// SetScheduleWithResponse Create or replace a schedule
+//
+// A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the message.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/vhosts/{vhost}/schedules/{name} (the `SetSchedule` operationId).
+func (c *ClientWithResponses) SetScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*SetScheduleResponse, error) {
+	rsp, err := c.SetSchedule(ctx, vhost, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetScheduleResponse(rsp)
+}
+
+// RunScheduleWithResponse Publish a schedule's message now
+//
+// Publishes it once, even if the schedule is paused, and leaves `next_at` alone. Needs configure on the name, and the right to publish the message.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/vhosts/{vhost}/schedules/{name}/run (the `RunSchedule` operationId).
+func (c *ClientWithResponses) RunScheduleWithResponse(ctx context.Context, vhost VhostPath, name SchedulePath, reqEditors ...RequestEditorFn) (*RunScheduleResponse, error) {
+	rsp, err := c.RunSchedule(ctx, vhost, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRunScheduleResponse(rsp)
 }
 
 // TransactWithBodyWithResponse Run a transaction
@@ -13305,6 +15703,114 @@ func ParseRouteResponse(rsp *http.Response) (*RouteResponse, error) {
 	return response, nil
 }
 
+// ParseListKeptPublishesResponse parses an HTTP response from a ListKeptPublishesWithResponse call
+func ParseListKeptPublishesResponse(rsp *http.Response) (*ListKeptPublishesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListKeptPublishesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest KeptPublishList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDiscardKeptPublishesResponse parses an HTTP response from a DiscardKeptPublishesWithResponse call
+func ParseDiscardKeptPublishesResponse(rsp *http.Response) (*DiscardKeptPublishesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiscardKeptPublishesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DiscardKeptResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetOverviewResponse parses an HTTP response from a GetOverviewWithResponse call
 func ParseGetOverviewResponse(rsp *http.Response) (*GetOverviewResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -14362,6 +16868,250 @@ func ParsePeekMessagesResponse(rsp *http.Response) (*PeekMessagesResponse, error
 	return response, nil
 }
 
+// ParseDeleteMessagesResponse parses an HTTP response from a DeleteMessagesWithResponse call
+func ParseDeleteMessagesResponse(rsp *http.Response) (*DeleteMessagesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteMessagesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DeleteMessagesResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
+		var dest ResourceLocked
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON423 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseMoveMessagesResponse parses an HTTP response from a MoveMessagesWithResponse call
+func ParseMoveMessagesResponse(rsp *http.Response) (*MoveMessagesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &MoveMessagesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest MoveMessagesResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
+		var dest ResourceLocked
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON423 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReplayMessagesResponse parses an HTTP response from a ReplayMessagesWithResponse call
+func ParseReplayMessagesResponse(rsp *http.Response) (*ReplayMessagesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReplayMessagesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ReplayMessagesResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
+		var dest ResourceLocked
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON423 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRescheduleMessagesResponse parses an HTTP response from a RescheduleMessagesWithResponse call
+func ParseRescheduleMessagesResponse(rsp *http.Response) (*RescheduleMessagesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RescheduleMessagesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RescheduleMessagesResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 423:
+		var dest ResourceLocked
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON423 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParsePurgeQueueResponse parses an HTTP response from a PurgeQueueWithResponse call
 func ParsePurgeQueueResponse(rsp *http.Response) (*PurgeQueueResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -14615,6 +17365,360 @@ func ParseReleaseResponse(rsp *http.Response) (*ReleaseResponse, error) {
 		}
 		response.ApplicationProblemJSONDefault = &dest
 
+	}
+
+	return response, nil
+}
+
+// ParseListSchedulesResponse parses an HTTP response from a ListSchedulesWithResponse call
+func ParseListSchedulesResponse(rsp *http.Response) (*ListSchedulesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSchedulesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ScheduleList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteScheduleResponse parses an HTTP response from a DeleteScheduleWithResponse call
+func ParseDeleteScheduleResponse(rsp *http.Response) (*DeleteScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetScheduleResponse parses an HTTP response from a GetScheduleWithResponse call
+func ParseGetScheduleResponse(rsp *http.Response) (*GetScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Schedule
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateScheduleResponse parses an HTTP response from a UpdateScheduleWithResponse call
+func ParseUpdateScheduleResponse(rsp *http.Response) (*UpdateScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Schedule
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 413:
+		var dest TooLarge
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON413 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetScheduleResponse parses an HTTP response from a SetScheduleWithResponse call
+func ParseSetScheduleResponse(rsp *http.Response) (*SetScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Schedule
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Schedule
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 413:
+		var dest TooLarge
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON413 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRunScheduleResponse parses an HTTP response from a RunScheduleWithResponse call
+func ParseRunScheduleResponse(rsp *http.Response) (*RunScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RunScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PublishResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 413:
+		var dest TooLarge
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON413 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 422:
+		var dest Unroutable
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON422 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 429:
+		var dest QueueFull
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON429 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 429:
+		var headers RunScheduleResponse429Headers
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.Headers429 = &headers
 	}
 
 	return response, nil

@@ -68,6 +68,15 @@ tags:
     description: Publish, ack and reject together, all or nothing.
   - name: Queues
     description: Queues hold messages until they are acked.
+  - name: Messages
+    description: |-
+      Find the messages of a queue, and delete, move, reschedule, replay or redrive them.
+
+      An action covers the messages that were in the queue when it began, each once, oldest first. It never touches an
+      unacked message. After 20 seconds it answers with its counts so far and a `next_cursor`. To go on, send the same
+      request with that as its `cursor`, and add up the counts.
+  - name: Schedules
+    description: A schedule publishes a message by a timetable, exactly once for each tick.
   - name: Exchanges
     description: Exchanges route messages to queues and to other exchanges.
   - name: Bindings
@@ -611,7 +620,7 @@ paths:
 
         A `reject-publish` queue keeps all of its messages under a lower limit. A `drop-head` queue drops those that
         no longer fit. If it has no dead-letter exchange to take them, the patch is refused with a 409 whose
-        `would_discard` gives their number.
+        `would_discard` gives their number. So is a patch of `retain_ms` that would erase `done` messages.
 
         Once the patch has answered, a new `paused`, `max_unacked`, `max_unacked_per_key` or `rate_limit` holds on every
         node. Leases that were given before stay good.
@@ -646,7 +655,7 @@ paths:
       parameters:
         - name: if_empty
           in: query
-          description: Refuse with a 409 if the queue holds a message in any state.
+          description: Refuse with a 409 if the queue holds a message in any state but `done`.
           schema: {type: boolean}
         - name: if_unused
           in: query
@@ -694,14 +703,72 @@ paths:
       - $ref: '#/components/parameters/ChannelHeader'
     get:
       operationId: peekMessages
-      tags: [Queues]
-      summary: Look at messages
-      description: Lists the messages in one state, without delivering or changing them. Needs read.
+      tags: [Messages]
+      summary: Find messages
+      description: |-
+        Lists the messages that meet every filter, without delivering or changing them. Needs read. Ready messages come
+        in the order of delivery, and any others in the order that they joined the queue.
+
+        A request looks at up to 100,000 messages or 64 MiB. If more remain it has a `next_cursor`, even with no items.
       parameters:
         - name: state
           in: query
-          description: Which messages to list. `ready` by default.
-          schema: {$ref: '#/components/schemas/MessageState'}
+          description: >-
+            Which messages to look at: those in one `MessageState`, or `any`. `ready` by default, or `done` with a filter
+            that only those can meet.
+          schema: {type: string, enum: [ready, blocked, unacked, delayed, dead, done, any], x-go-type: MessageState}
+        - name: message_id
+          in: query
+          description: Only messages with this id.
+          schema: {type: string}
+        - name: ordering_key
+          in: query
+          description: Only messages with this ordering key.
+          schema: {type: string}
+        - name: routing_key
+          in: query
+          description: Only messages with this routing key.
+          schema: {type: string}
+        - name: type
+          in: query
+          description: Only messages of this type.
+          schema: {type: string}
+        - name: correlation_id
+          in: query
+          description: Only messages with this correlation id.
+          schema: {type: string}
+        - name: header
+          in: query
+          description: Only messages with this header, given as `name:value`. A value that is not a string is written as JSON.
+          schema: {type: string}
+        - name: contains
+          in: query
+          description: Only messages whose payload holds this text. Case matters.
+          schema: {type: string}
+        - name: error_contains
+          in: query
+          description: Only messages whose `last_error` holds this text. Case matters.
+          schema: {type: string}
+        - name: published_after
+          in: query
+          description: Only messages published after this time.
+          schema: {type: string, format: date-time, x-go-type: string}
+        - name: published_before
+          in: query
+          description: Only messages published before this time.
+          schema: {type: string, format: date-time, x-go-type: string}
+        - name: outcome
+          in: query
+          description: Only `done` messages that left in this way.
+          schema: {$ref: '#/components/schemas/Outcome'}
+        - name: finished_after
+          in: query
+          description: Only `done` messages that left after this time.
+          schema: {type: string, format: date-time, x-go-type: string}
+        - name: finished_before
+          in: query
+          description: Only `done` messages that left before this time.
+          schema: {type: string, format: date-time, x-go-type: string}
         - $ref: '#/components/parameters/LimitQuery'
         - $ref: '#/components/parameters/CursorQuery'
       responses:
@@ -710,6 +777,122 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/MessageList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '423': {$ref: '#/components/responses/ResourceLocked'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/queues/{name}/messages/delete:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/QueuePath'
+      - $ref: '#/components/parameters/ChannelHeader'
+    post:
+      operationId: deleteMessages
+      tags: [Messages]
+      summary: Delete messages
+      description: >-
+        Removes the messages that meet the filter, without dead-lettering them. This is how a delayed message is
+        cancelled. Deleting a `done` message erases it from the history. Needs read.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/DeleteMessagesRequest'}
+      responses:
+        '200':
+          description: What was done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/DeleteMessagesResult'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '423': {$ref: '#/components/responses/ResourceLocked'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/queues/{name}/messages/move:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/QueuePath'
+      - $ref: '#/components/parameters/ChannelHeader'
+    post:
+      operationId: moveMessages
+      tags: [Messages]
+      summary: Move messages to another queue
+      description: >-
+        Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count`
+        and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveMessagesRequest'}
+      responses:
+        '200':
+          description: What was done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/MoveMessagesResult'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '423': {$ref: '#/components/responses/ResourceLocked'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/queues/{name}/messages/reschedule:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/QueuePath'
+      - $ref: '#/components/parameters/ChannelHeader'
+    post:
+      operationId: rescheduleMessages
+      tags: [Messages]
+      summary: Change when delayed messages are due
+      description: >-
+        Gives the delayed messages that meet the filter a new time. That includes those that wait for a retry. Needs
+        read.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RescheduleMessagesRequest'}
+      responses:
+        '200':
+          description: What was done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/RescheduleMessagesResult'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '423': {$ref: '#/components/responses/ResourceLocked'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/queues/{name}/messages/replay:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/QueuePath'
+      - $ref: '#/components/parameters/ChannelHeader'
+    post:
+      operationId: replayMessages
+      tags: [Messages]
+      summary: Deliver retained messages again
+      description: >-
+        Makes a new ready copy of each `done` message that meets the filter, and leaves the history as it is. Unless the
+        filter has an `outcome`, it takes those that were `acked`, `rejected` or reached the `delivery_limit`. Needs
+        read, and write on `amq.default`.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ReplayMessagesRequest'}
+      responses:
+        '200':
+          description: What was done.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ReplayMessagesResult'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -744,7 +927,7 @@ paths:
       - $ref: '#/components/parameters/ChannelHeader'
     post:
       operationId: redrive
-      tags: [Queues]
+      tags: [Messages]
       summary: Give dead messages another try
       description: >-
         Makes the queue's parked messages ready again or, on a dead-letter queue, returns each ready message to the
@@ -1290,6 +1473,184 @@ paths:
         '429': {$ref: '#/components/responses/QueueFull'}
         default: {$ref: '#/components/responses/OtherProblem'}
 
+  /v1/vhosts/{vhost}/outbox:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+    get:
+      operationId: listKeptPublishes
+      tags: [Publishing]
+      summary: List the SQL publishes that are being kept
+      description: >-
+        Lists the messages that were published from SQL and could not be routed, oldest first. Each is tried again until
+        it is routed or discarded. Needs an administrator.
+      parameters:
+        - $ref: '#/components/parameters/LimitQuery'
+        - $ref: '#/components/parameters/CursorQuery'
+      responses:
+        '200':
+          description: One page of them.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeptPublishList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/outbox/discard:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+    post:
+      operationId: discardKeptPublishes
+      tags: [Publishing]
+      summary: Discard SQL publishes that are being kept
+      description: Drops them for good, which frees the later ones with their ordering keys. Needs an administrator.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/DiscardKeptRequest'}
+      responses:
+        '200':
+          description: How many were discarded.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/DiscardKeptResult'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/schedules:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+    get:
+      operationId: listSchedules
+      tags: [Schedules]
+      summary: List schedules
+      description: Lists, by name, the schedules that the user may configure.
+      parameters:
+        - $ref: '#/components/parameters/LimitQuery'
+        - $ref: '#/components/parameters/CursorQuery'
+        - $ref: '#/components/parameters/PrefixQuery'
+      responses:
+        '200':
+          description: One page of schedules.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ScheduleList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/schedules/{name}:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/SchedulePath'
+    put:
+      operationId: setSchedule
+      tags: [Schedules]
+      summary: Create or replace a schedule
+      description: >-
+        A schedule that exists keeps `paused`, and also `next_at` if its timetable is the same, so a program can send
+        this at every start. The caller becomes its `owner`. Needs configure on the name, and the right to publish the
+        message.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SetScheduleRequest'}
+      responses:
+        '200':
+          description: It was replaced.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schedule'}
+        '201':
+          description: It was created.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schedule'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+    get:
+      operationId: getSchedule
+      tags: [Schedules]
+      summary: Get a schedule
+      description: Shows the schedule, its next times, and why it is failing if it is. Needs configure on the name.
+      responses:
+        '200':
+          description: The schedule.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schedule'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+    patch:
+      operationId: updateSchedule
+      tags: [Schedules]
+      summary: Change, pause or resume a schedule
+      description: >-
+        Changes the fields that are given. A caller who gives `exchange` or `message` becomes the `owner`. Needs
+        configure on the name, and the right to publish the message.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateScheduleRequest'}
+          application/merge-patch+json:
+            schema: {$ref: '#/components/schemas/UpdateScheduleRequest'}
+      responses:
+        '200':
+          description: The schedule as it now is.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Schedule'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+    delete:
+      operationId: deleteSchedule
+      tags: [Schedules]
+      summary: Delete a schedule
+      description: No tick is published after the answer. Needs configure on the name, and the right to publish the message.
+      responses:
+        '204':
+          description: It is gone, or never existed.
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/vhosts/{vhost}/schedules/{name}/run:
+    parameters:
+      - $ref: '#/components/parameters/VhostPath'
+      - $ref: '#/components/parameters/SchedulePath'
+    post:
+      operationId: runSchedule
+      tags: [Schedules]
+      summary: Publish a schedule's message now
+      description: >-
+        Publishes it once, even if the schedule is paused, and leaves `next_at` alone. Needs configure on the name, and
+        the right to publish the message.
+      responses:
+        '200':
+          description: The confirm.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PublishResult'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Unroutable'}
+        '429': {$ref: '#/components/responses/QueueFull'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
   /v1/vhosts/{vhost}/permissions:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
@@ -1680,6 +2041,13 @@ components:
       description: The queue's name.
       schema: {$ref: '#/components/schemas/Name'}
       example: jobs
+    SchedulePath:
+      name: name
+      in: path
+      required: true
+      description: The schedule's name.
+      schema: {$ref: '#/components/schemas/Name'}
+      example: nightly-report
     UserPath:
       name: name
       in: path
@@ -2200,9 +2568,9 @@ components:
       description: >-
         Where a message is in its life. `ready` waits for a consumer, `blocked` waits for an earlier message with its
         `ordering_key`, `unacked` is leased to a consumer, `delayed` waits for its time, and `dead` is parked until it
-        is redriven or purged.
+        is redriven or purged. A `done` message has left a queue with `retain_ms`, and is kept as history.
       type: string
-      enum: [ready, blocked, unacked, delayed, dead]
+      enum: [ready, blocked, unacked, delayed, dead, done]
     HeldBy:
       description: >-
         Why a queue is delivering nothing for now. The first three name a setting. `retry` means that a message of a
@@ -2385,6 +2753,14 @@ components:
           minimum: 1
           maximum: 2147483647
         rate_limit: {$ref: '#/components/schemas/RateLimitRequest'}
+        retain_ms:
+          description: >-
+            How long a message that has left the queue is kept in the state `done`, where it can be found and replayed.
+            None is kept by default.
+          type: integer
+          format: int64
+          minimum: 1
+          maximum: 3153600000000
       examples:
         - {max_deliveries: 5, retry_backoff: {initial_ms: 1000, max_ms: 60000}}
     # Without x-omitempty, oapi-codegen's clients send null for every field that the caller left out.
@@ -2409,36 +2785,43 @@ components:
         paused: {type: [boolean, 'null'], x-omitempty: true}
         max_unacked: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 2147483647, x-omitempty: true}
         rate_limit: {$ref: '#/components/schemas/RateLimitPatch'}
+        retain_ms: {type: [integer, 'null'], format: int64, minimum: 1, maximum: 3153600000000, x-omitempty: true}
       examples:
         - {max_length: 100000, message_ttl_ms: null}
     Counts:
       description: How many messages are in each state.
       type: object
-      required: [ready, blocked, unacked, delayed, dead]
+      required: [ready, blocked, unacked, delayed, dead, done]
       properties:
         ready: {type: integer, format: int64}
         blocked: {type: integer, format: int64}
         unacked: {type: integer, format: int64}
         delayed: {type: integer, format: int64}
         dead: {type: integer, format: int64}
+        done: {type: integer, format: int64}
       examples:
-        - {ready: 12, blocked: 0, unacked: 3, delayed: 0, dead: 1}
+        - {ready: 12, blocked: 0, unacked: 3, delayed: 0, dead: 1, done: 0}
     Discarded:
       description: >-
-        How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+        How many messages have left a queue without an ack, by reason. Dead letters are counted apart.
       type: object
-      required: [rejected, expired, maxlen, purged]
+      required: [rejected, expired, maxlen, purged, deleted, moved]
       properties:
         rejected: {description: Rejected with `requeue` false., type: integer, format: int64}
         expired: {description: Past their TTL., type: integer, format: int64}
         maxlen: {description: Dropped to keep the queue within its limits., type: integer, format: int64}
         purged: {description: Removed by a purge., type: integer, format: int64}
+        deleted: {description: Removed by `messages/delete`., type: integer, format: int64}
+        moved:
+          description: Taken by a move or a redrive. Each counts as published again where it arrives.
+          type: integer
+          format: int64
     Queue:
       description: A queue and its counts. `DeclareQueueRequest` explains its settings.
       type: object
       required: [name, durable, exclusive, auto_delete, single_active_consumer, lease_ms, overflow, max_unacked_per_key,
         paused, counts, consumers, published_total, delivered_total, acked_total, discarded_total, dead_lettered_total,
-        moved_total, created_at]
+        created_at]
       properties:
         name: {$ref: '#/components/schemas/Name'}
         durable: {type: boolean}
@@ -2464,6 +2847,7 @@ components:
         paused: {type: boolean}
         max_unacked: {type: integer, format: int64}
         rate_limit: {$ref: '#/components/schemas/RateLimit'}
+        retain_ms: {type: integer, format: int64}
         held_by:
           description: Why it is holding back. Absent if it is not, or if it is not paused and no message is ready.
           type: string
@@ -2493,10 +2877,6 @@ components:
         discarded_total: {$ref: '#/components/schemas/Discarded'}
         dead_lettered_total:
           description: How many of its messages have gone on to other queues through its dead-letter exchange.
-          type: integer
-          format: int64
-        moved_total:
-          description: How many messages a redrive has taken from it. Each counts as published again where it arrives.
           type: integer
           format: int64
         created_at: {type: string, format: date-time}
@@ -2536,7 +2916,7 @@ components:
     PurgeState:
       description: A state whose messages can be purged.
       type: string
-      enum: [ready, blocked, delayed, dead]
+      enum: [ready, blocked, delayed, dead, done]
     PurgeRequest:
       description: Which messages to discard.
       type: object
@@ -2554,6 +2934,182 @@ components:
       required: [purged]
       properties:
         purged: {type: integer, format: int64}
+
+    # Messages
+
+    Handle:
+      description: >-
+        Names one copy of a message in one queue, through all its changes of state. A `message_id` may repeat, and this
+        does not. Treat it as opaque.
+      type: string
+    Outcome:
+      description: How a message left its queue. One that was dead-lettered has the reason of its death.
+      type: string
+      enum: [acked, rejected, expired, maxlen, delivery_limit, deleted, purged, moved]
+    MessageFilter:
+      description: Selects the messages that meet every field. An empty list matches nothing.
+      type: object
+      additionalProperties: false
+      properties:
+        states:
+          description: >-
+            Only messages in these states. By default an action takes all that it applies to, but a delete or a move
+            takes `done` ones only if this names them, or the filter has `outcome`, `finished_after` or `finished_before`.
+          type: array
+          items: {$ref: '#/components/schemas/MessageState'}
+        handles:
+          description: Only these messages.
+          type: array
+          items: {$ref: '#/components/schemas/Handle'}
+          maxItems: 1000
+        message_id:
+          description: Only messages with this id.
+          type: string
+        ordering_key:
+          description: Only messages with this ordering key.
+          type: string
+        routing_key:
+          description: Only messages with this routing key.
+          type: string
+        type:
+          description: Only messages of this type.
+          type: string
+        correlation_id:
+          description: Only messages with this correlation id.
+          type: string
+        header:
+          description: Only messages with this header, given as `name:value`. A value that is not a string is written as JSON.
+          type: string
+        contains:
+          description: Only messages whose payload holds this text. Case matters.
+          type: string
+        error_contains:
+          description: Only messages whose `last_error` holds this text. Case matters.
+          type: string
+        published_after:
+          description: Only messages published after this time.
+          type: string
+          format: date-time
+        published_before:
+          description: Only messages published before this time.
+          type: string
+          format: date-time
+        outcome:
+          description: Only `done` messages that left in this way.
+          $ref: '#/components/schemas/Outcome'
+        finished_after:
+          description: Only `done` messages that left after this time.
+          type: string
+          format: date-time
+        finished_before:
+          description: Only `done` messages that left before this time.
+          type: string
+          format: date-time
+    MaxMessages:
+      description: The most messages to act on, counted across the requests of one action. All by default.
+      type: integer
+      minimum: 1
+    DryRun:
+      description: Change nothing, and answer with the counts that the action would have now. False by default.
+      type: boolean
+    ActionCursor:
+      description: The `next_cursor` of the answer before, to go on with the same action.
+      type: string
+    ActionNextCursor:
+      description: Present if the action has more to do. Send the same request again, with this as its `cursor`.
+      type: string
+    Skipped:
+      description: >-
+        How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one
+        with their ordering key whose target was.
+      type: integer
+      format: int64
+    DeleteMessagesRequest:
+      description: Which messages to delete. The filter needs at least one field.
+      type: object
+      additionalProperties: false
+      required: [filter]
+      properties:
+        filter: {$ref: '#/components/schemas/MessageFilter'}
+        max_messages: {$ref: '#/components/schemas/MaxMessages'}
+        dry_run: {$ref: '#/components/schemas/DryRun'}
+        cursor: {$ref: '#/components/schemas/ActionCursor'}
+      examples:
+        - {filter: {message_id: order-4711}}
+    DeleteMessagesResult:
+      description: The outcome of a delete.
+      type: object
+      required: [deleted, skipped]
+      properties:
+        deleted: {type: integer, format: int64}
+        skipped: {$ref: '#/components/schemas/Skipped'}
+        next_cursor: {$ref: '#/components/schemas/ActionNextCursor'}
+    MoveMessagesRequest:
+      description: Which messages to move, and where. The filter needs at least one field.
+      type: object
+      additionalProperties: false
+      required: [destination, filter]
+      properties:
+        destination:
+          description: Another queue of the same vhost.
+          $ref: '#/components/schemas/Name'
+        filter: {$ref: '#/components/schemas/MessageFilter'}
+        max_messages: {$ref: '#/components/schemas/MaxMessages'}
+        dry_run: {$ref: '#/components/schemas/DryRun'}
+        cursor: {$ref: '#/components/schemas/ActionCursor'}
+      examples:
+        - {destination: slow-jobs, filter: {header: 'tenant:acme'}}
+    MoveMessagesResult:
+      description: The outcome of a move.
+      type: object
+      required: [moved, skipped]
+      properties:
+        moved: {type: integer, format: int64}
+        skipped: {$ref: '#/components/schemas/Skipped'}
+        next_cursor: {$ref: '#/components/schemas/ActionNextCursor'}
+    RescheduleMessagesRequest:
+      description: Which delayed messages get a new time, which is exactly one of `delay_ms` and `deliver_at`.
+      type: object
+      additionalProperties: false
+      properties:
+        delay_ms: {$ref: '#/components/schemas/DelayMs'}
+        deliver_at: {$ref: '#/components/schemas/DeliverAt'}
+        filter: {$ref: '#/components/schemas/MessageFilter'}
+        max_messages: {$ref: '#/components/schemas/MaxMessages'}
+        dry_run: {$ref: '#/components/schemas/DryRun'}
+        cursor: {$ref: '#/components/schemas/ActionCursor'}
+      examples:
+        - {delay_ms: 0, filter: {message_id: order-4711}}
+    RescheduleMessagesResult:
+      description: The outcome of a reschedule.
+      type: object
+      required: [rescheduled, skipped]
+      properties:
+        rescheduled: {type: integer, format: int64}
+        skipped: {$ref: '#/components/schemas/Skipped'}
+        next_cursor: {$ref: '#/components/schemas/ActionNextCursor'}
+    ReplayMessagesRequest:
+      description: Which retained messages to deliver again.
+      type: object
+      additionalProperties: false
+      properties:
+        destination:
+          description: The queue that gets the copies. This one by default.
+          $ref: '#/components/schemas/Name'
+        filter: {$ref: '#/components/schemas/MessageFilter'}
+        max_messages: {$ref: '#/components/schemas/MaxMessages'}
+        dry_run: {$ref: '#/components/schemas/DryRun'}
+        cursor: {$ref: '#/components/schemas/ActionCursor'}
+      examples:
+        - {filter: {finished_after: '2026-01-15T09:00:00Z'}}
+    ReplayMessagesResult:
+      description: The outcome of a replay.
+      type: object
+      required: [replayed, skipped]
+      properties:
+        replayed: {type: integer, format: int64}
+        skipped: {$ref: '#/components/schemas/Skipped'}
+        next_cursor: {$ref: '#/components/schemas/ActionNextCursor'}
     RedriveState:
       description: >-
         Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that
@@ -2566,17 +3122,17 @@ components:
       additionalProperties: false
       properties:
         state:
-          description: Which messages to take. `dead` by default.
+          description: Which messages to take. By default it is those in the filter's `states`, or else `dead`.
           $ref: '#/components/schemas/RedriveState'
         message_ids:
           description: Only the messages with these ids. Any by default.
           type: array
           items: {type: string}
           maxItems: 1000
-        max_messages:
-          description: The most to move. All by default.
-          type: integer
-          minimum: 1
+        filter: {$ref: '#/components/schemas/MessageFilter'}
+        max_messages: {$ref: '#/components/schemas/MaxMessages'}
+        dry_run: {$ref: '#/components/schemas/DryRun'}
+        cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {max_messages: 100}
     RedriveResult:
@@ -2585,10 +3141,203 @@ components:
       required: [moved, skipped]
       properties:
         moved: {type: integer, format: int64}
-        skipped:
-          description: How many stayed because their target is full or gone, or behind such a one with their key.
+        skipped: {$ref: '#/components/schemas/Skipped'}
+        next_cursor: {$ref: '#/components/schemas/ActionNextCursor'}
+    KeptPublish:
+      description: A message that was published from SQL, and has been refused.
+      type: object
+      required: [id, role, exchange, routing_key, message_id, published_at, retry_at]
+      properties:
+        id:
+          description: Names it in a discard.
+          type: string
+        role:
+          description: The PostgreSQL role that published it.
+          type: string
+        exchange: {type: string}
+        routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
+        message_id: {$ref: '#/components/schemas/MessageID'}
+        payload: {$ref: '#/components/schemas/Payload'}
+        payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
+        published_at: {type: string, format: date-time}
+        retry_at:
+          description: When it is tried again.
+          type: string
+          format: date-time
+        last_error:
+          description: Why it was last refused.
+          type: string
+    KeptPublishList:
+      description: One page of kept publishes.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/KeptPublish'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    DiscardKeptRequest:
+      description: Which kept publishes to discard.
+      type: object
+      additionalProperties: false
+      required: [ids]
+      properties:
+        ids: {type: array, items: {type: string}, maxItems: 1000}
+      examples:
+        - {ids: ['17']}
+    DiscardKeptResult:
+      description: The outcome of a discard.
+      type: object
+      required: [discarded]
+      properties:
+        discarded:
+          description: How many were still being kept, and are now gone.
           type: integer
           format: int64
+
+    # Schedules
+
+    Cron:
+      description: >-
+        Five fields, for the minute, hour, day of the month, month and day of the week, or one of `@hourly`, `@daily`,
+        `@weekly`, `@monthly` and `@yearly`. A schedule has either this or `every_ms`.
+      type: string
+      maxLength: 255
+    Timezone:
+      description: The IANA time zone of `cron`, such as `Europe/Berlin`. `UTC` by default.
+      type: string
+      maxLength: 255
+    EveryMs:
+      description: The time between ticks. The first comes this long after it is set.
+      type: integer
+      format: int64
+      minimum: 1000
+      maximum: 31536000000
+    ScheduleMessageRequest:
+      description: >-
+        What each tick publishes, with exactly one of `payload` and `payload_base64`. It may take 1 MiB as JSON. The
+        header `x-scheduled-at` is added, with the time of the tick.
+      type: object
+      additionalProperties: false
+      properties:
+        routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
+        payload: {$ref: '#/components/schemas/Payload'}
+        payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
+        headers: {$ref: '#/components/schemas/Headers'}
+        message_id: {$ref: '#/components/schemas/MessageID'}
+        content_type: {$ref: '#/components/schemas/ContentType'}
+        content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
+        correlation_id: {$ref: '#/components/schemas/CorrelationID'}
+        reply_to: {$ref: '#/components/schemas/ReplyTo'}
+        type: {$ref: '#/components/schemas/MessageType'}
+        app_id: {$ref: '#/components/schemas/AppID'}
+        priority: {$ref: '#/components/schemas/Priority'}
+        persistent: {$ref: '#/components/schemas/Persistent'}
+        mandatory: {$ref: '#/components/schemas/Mandatory'}
+        ttl_ms: {$ref: '#/components/schemas/TTLMs'}
+        delay_ms: {$ref: '#/components/schemas/DelayMs'}
+    ScheduleMessage:
+      description: What each tick publishes.
+      type: object
+      properties:
+        routing_key: {$ref: '#/components/schemas/RoutingKey'}
+        ordering_key: {$ref: '#/components/schemas/OrderingKey'}
+        payload: {$ref: '#/components/schemas/Payload'}
+        payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
+        headers: {$ref: '#/components/schemas/Headers'}
+        message_id: {$ref: '#/components/schemas/MessageID'}
+        content_type: {$ref: '#/components/schemas/ContentType'}
+        content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
+        correlation_id: {$ref: '#/components/schemas/CorrelationID'}
+        reply_to: {$ref: '#/components/schemas/ReplyTo'}
+        type: {$ref: '#/components/schemas/MessageType'}
+        app_id: {$ref: '#/components/schemas/AppID'}
+        priority: {$ref: '#/components/schemas/Priority'}
+        persistent: {$ref: '#/components/schemas/Persistent'}
+        mandatory: {$ref: '#/components/schemas/Mandatory'}
+        ttl_ms: {$ref: '#/components/schemas/TTLMs'}
+        delay_ms: {$ref: '#/components/schemas/DelayMs'}
+    SetScheduleRequest:
+      description: A schedule, with exactly one of `cron` and `every_ms`.
+      type: object
+      additionalProperties: false
+      required: [exchange, message]
+      properties:
+        cron: {$ref: '#/components/schemas/Cron'}
+        timezone: {$ref: '#/components/schemas/Timezone'}
+        every_ms: {$ref: '#/components/schemas/EveryMs'}
+        exchange:
+          description: Where the message is published. `amq.default` leads to the queue that its routing key names.
+          type: string
+        message: {$ref: '#/components/schemas/ScheduleMessageRequest'}
+        paused:
+          description: Whether a new schedule starts paused. False by default. Only `PATCH` changes it later.
+          type: boolean
+      examples:
+        - {cron: 30 2 * * *, timezone: Europe/Berlin, exchange: amq.default, message: {routing_key: jobs, payload: report}}
+    UpdateScheduleRequest:
+      description: >-
+        The fields to change. An absent field is kept, and `null` clears it. Setting one of `cron` and `every_ms` clears
+        the other.
+      type: object
+      additionalProperties: false
+      properties:
+        cron: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
+        timezone: {type: [string, 'null'], maxLength: 255, x-omitempty: true}
+        every_ms: {type: [integer, 'null'], format: int64, minimum: 1000, maximum: 31536000000, x-omitempty: true}
+        exchange: {type: string}
+        message:
+          description: >-
+            Fields of a `ScheduleMessageRequest`. Each replaces that field of the message as a whole, and `null` clears
+            any but `payload`.
+          type: object
+          additionalProperties: true
+          x-go-type: json.RawMessage
+          x-go-type-skip-optional-pointer: true
+        paused:
+          description: The ticks that fall while it is paused are never published.
+          type: [boolean, 'null']
+          x-omitempty: true
+      examples:
+        - {paused: true}
+    Schedule:
+      description: A message, and the timetable by which it is published.
+      type: object
+      required: [name, exchange, message, paused, owner, next_at, upcoming, created_at]
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        cron: {$ref: '#/components/schemas/Cron'}
+        timezone: {$ref: '#/components/schemas/Timezone'}
+        every_ms: {$ref: '#/components/schemas/EveryMs'}
+        exchange: {type: string}
+        message: {$ref: '#/components/schemas/ScheduleMessage'}
+        paused: {type: boolean}
+        owner:
+          description: Who last set `exchange` or `message`. Ticks are refused while they lack the right to publish it.
+          type: string
+        next_at:
+          description: The next tick. It is in the past while that tick is being refused.
+          type: string
+          format: date-time
+        upcoming:
+          description: The next five ticks, beginning with `next_at`.
+          type: array
+          items: {type: string, format: date-time}
+        last_at:
+          description: When it last published, by a tick or a run.
+          type: string
+          format: date-time
+        last_error:
+          description: Why the tick at `next_at` was refused. It is tried again, at least every 30 seconds.
+          type: string
+        created_at: {type: string, format: date-time}
+    ScheduleList:
+      description: One page of schedules.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Schedule'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
 
     # Bindings
 
@@ -2877,9 +3626,10 @@ components:
     Message:
       description: A message as it lies in a queue. It has no tag, so it cannot be settled.
       type: object
-      required: [state, message_id, exchange, routing_key, persistent, published_at, redelivered, delivery_count,
-        deaths]
+      required: [handle, state, message_id, exchange, routing_key, persistent, published_at, redelivered,
+        delivery_count, deaths]
       properties:
+        handle: {$ref: '#/components/schemas/Handle'}
         state:
           description: Where it is in its life.
           type: string
@@ -2924,6 +3674,15 @@ components:
           type: string
           anyOf: [{$ref: '#/components/schemas/DeathReason'}, {type: string}]
           x-go-type: DeathReason
+        outcome:
+          description: How a `done` message left.
+          type: string
+          anyOf: [{$ref: '#/components/schemas/Outcome'}, {type: string}]
+          x-go-type: Outcome
+        finished_at:
+          description: When a `done` message left.
+          type: string
+          format: date-time
         last_error:
           description: The `reason` of the last reject.
           type: string
@@ -3432,7 +4191,7 @@ components:
     DefinitionCounts:
       description: How many objects of each kind.
       type: object
-      required: [vhosts, users, permissions, exchanges, queues, bindings]
+      required: [vhosts, users, permissions, exchanges, queues, bindings, schedules]
       properties:
         vhosts: {type: integer, format: int64}
         users: {type: integer, format: int64}
@@ -3440,9 +4199,10 @@ components:
         exchanges: {type: integer, format: int64}
         queues: {type: integer, format: int64}
         bindings: {type: integer, format: int64}
+        schedules: {type: integer, format: int64}
     ImportResult:
       description: >-
-        What an import changed or, in a dry run, would change. Only users and permissions are ever updated.
+        What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
       type: object
       required: [created, updated, unchanged, changes, warnings, dry_run]
       properties:

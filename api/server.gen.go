@@ -125,6 +125,12 @@ type ServerInterface interface {
 	// Route Try a route
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/route)
 	Route(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params RouteParams)
+	// ListKeptPublishes List the SQL publishes that are being kept
+	// (GET /v1/vhosts/{vhost}/outbox)
+	ListKeptPublishes(w http.ResponseWriter, r *http.Request, vhost VhostPath, params ListKeptPublishesParams)
+	// DiscardKeptPublishes Discard SQL publishes that are being kept
+	// (POST /v1/vhosts/{vhost}/outbox/discard)
+	DiscardKeptPublishes(w http.ResponseWriter, r *http.Request, vhost VhostPath)
 	// GetOverview Summarize a vhost
 	// (GET /v1/vhosts/{vhost}/overview)
 	GetOverview(w http.ResponseWriter, r *http.Request, vhost VhostPath)
@@ -176,9 +182,21 @@ type ServerInterface interface {
 	// ListKeys List the ordering keys with the longest lines
 	// (GET /v1/vhosts/{vhost}/queues/{name}/keys)
 	ListKeys(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ListKeysParams)
-	// PeekMessages Look at messages
+	// PeekMessages Find messages
 	// (GET /v1/vhosts/{vhost}/queues/{name}/messages)
 	PeekMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params PeekMessagesParams)
+	// DeleteMessages Delete messages
+	// (POST /v1/vhosts/{vhost}/queues/{name}/messages/delete)
+	DeleteMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params DeleteMessagesParams)
+	// MoveMessages Move messages to another queue
+	// (POST /v1/vhosts/{vhost}/queues/{name}/messages/move)
+	MoveMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params MoveMessagesParams)
+	// ReplayMessages Deliver retained messages again
+	// (POST /v1/vhosts/{vhost}/queues/{name}/messages/replay)
+	ReplayMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ReplayMessagesParams)
+	// RescheduleMessages Change when delayed messages are due
+	// (POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule)
+	RescheduleMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params RescheduleMessagesParams)
 	// PurgeQueue Purge a queue
 	// (POST /v1/vhosts/{vhost}/queues/{name}/purge)
 	PurgeQueue(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params PurgeQueueParams)
@@ -191,6 +209,24 @@ type ServerInterface interface {
 	// Release Hand back unstarted work
 	// (POST /v1/vhosts/{vhost}/queues/{name}/release)
 	Release(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ReleaseParams)
+	// ListSchedules List schedules
+	// (GET /v1/vhosts/{vhost}/schedules)
+	ListSchedules(w http.ResponseWriter, r *http.Request, vhost VhostPath, params ListSchedulesParams)
+	// DeleteSchedule Delete a schedule
+	// (DELETE /v1/vhosts/{vhost}/schedules/{name})
+	DeleteSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath)
+	// GetSchedule Get a schedule
+	// (GET /v1/vhosts/{vhost}/schedules/{name})
+	GetSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath)
+	// UpdateSchedule Change, pause or resume a schedule
+	// (PATCH /v1/vhosts/{vhost}/schedules/{name})
+	UpdateSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath)
+	// SetSchedule Create or replace a schedule
+	// (PUT /v1/vhosts/{vhost}/schedules/{name})
+	SetSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath)
+	// RunSchedule Publish a schedule's message now
+	// (POST /v1/vhosts/{vhost}/schedules/{name}/run)
+	RunSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath)
 	// Transact Run a transaction
 	// (POST /v1/vhosts/{vhost}/transactions)
 	Transact(w http.ResponseWriter, r *http.Request, vhost VhostPath, params TransactParams)
@@ -424,6 +460,18 @@ func (_ Unimplemented) Route(w http.ResponseWriter, r *http.Request, vhost Vhost
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListKeptPublishes List the SQL publishes that are being kept
+// (GET /v1/vhosts/{vhost}/outbox)
+func (_ Unimplemented) ListKeptPublishes(w http.ResponseWriter, r *http.Request, vhost VhostPath, params ListKeptPublishesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DiscardKeptPublishes Discard SQL publishes that are being kept
+// (POST /v1/vhosts/{vhost}/outbox/discard)
+func (_ Unimplemented) DiscardKeptPublishes(w http.ResponseWriter, r *http.Request, vhost VhostPath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetOverview Summarize a vhost
 // (GET /v1/vhosts/{vhost}/overview)
 func (_ Unimplemented) GetOverview(w http.ResponseWriter, r *http.Request, vhost VhostPath) {
@@ -526,9 +574,33 @@ func (_ Unimplemented) ListKeys(w http.ResponseWriter, r *http.Request, vhost Vh
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// PeekMessages Look at messages
+// PeekMessages Find messages
 // (GET /v1/vhosts/{vhost}/queues/{name}/messages)
 func (_ Unimplemented) PeekMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params PeekMessagesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteMessages Delete messages
+// (POST /v1/vhosts/{vhost}/queues/{name}/messages/delete)
+func (_ Unimplemented) DeleteMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params DeleteMessagesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// MoveMessages Move messages to another queue
+// (POST /v1/vhosts/{vhost}/queues/{name}/messages/move)
+func (_ Unimplemented) MoveMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params MoveMessagesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ReplayMessages Deliver retained messages again
+// (POST /v1/vhosts/{vhost}/queues/{name}/messages/replay)
+func (_ Unimplemented) ReplayMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ReplayMessagesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RescheduleMessages Change when delayed messages are due
+// (POST /v1/vhosts/{vhost}/queues/{name}/messages/reschedule)
+func (_ Unimplemented) RescheduleMessages(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params RescheduleMessagesParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -553,6 +625,42 @@ func (_ Unimplemented) Reject(w http.ResponseWriter, r *http.Request, vhost Vhos
 // Release Hand back unstarted work
 // (POST /v1/vhosts/{vhost}/queues/{name}/release)
 func (_ Unimplemented) Release(w http.ResponseWriter, r *http.Request, vhost VhostPath, name QueuePath, params ReleaseParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListSchedules List schedules
+// (GET /v1/vhosts/{vhost}/schedules)
+func (_ Unimplemented) ListSchedules(w http.ResponseWriter, r *http.Request, vhost VhostPath, params ListSchedulesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteSchedule Delete a schedule
+// (DELETE /v1/vhosts/{vhost}/schedules/{name})
+func (_ Unimplemented) DeleteSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetSchedule Get a schedule
+// (GET /v1/vhosts/{vhost}/schedules/{name})
+func (_ Unimplemented) GetSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateSchedule Change, pause or resume a schedule
+// (PATCH /v1/vhosts/{vhost}/schedules/{name})
+func (_ Unimplemented) UpdateSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetSchedule Create or replace a schedule
+// (PUT /v1/vhosts/{vhost}/schedules/{name})
+func (_ Unimplemented) SetSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RunSchedule Publish a schedule's message now
+// (POST /v1/vhosts/{vhost}/schedules/{name}/run)
+func (_ Unimplemented) RunSchedule(w http.ResponseWriter, r *http.Request, vhost VhostPath, name SchedulePath) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2678,6 +2786,87 @@ func (siw *ServerInterfaceWrapper) Route(w http.ResponseWriter, r *http.Request)
 	handler.ServeHTTP(w, r)
 }
 
+// ListKeptPublishes operation middleware
+func (siw *ServerInterfaceWrapper) ListKeptPublishes(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListKeptPublishesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListKeptPublishes(w, r, vhost, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DiscardKeptPublishes operation middleware
+func (siw *ServerInterfaceWrapper) DiscardKeptPublishes(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DiscardKeptPublishes(w, r, vhost)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetOverview operation middleware
 func (siw *ServerInterfaceWrapper) GetOverview(w http.ResponseWriter, r *http.Request) {
 
@@ -3724,6 +3913,175 @@ func (siw *ServerInterfaceWrapper) PeekMessages(w http.ResponseWriter, r *http.R
 		return
 	}
 
+	// ------------- Optional query parameter "message_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "message_id", r.URL.Query(), &params.MessageID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "message_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "message_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ordering_key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ordering_key", r.URL.Query(), &params.OrderingKey, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ordering_key"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ordering_key", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "routing_key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "routing_key", r.URL.Query(), &params.RoutingKey, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "routing_key"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "routing_key", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "type", r.URL.Query(), &params.Type, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "type"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "type", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "correlation_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "correlation_id", r.URL.Query(), &params.CorrelationID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "correlation_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "correlation_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "header" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "header", r.URL.Query(), &params.Header, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "header"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "header", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "contains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "contains", r.URL.Query(), &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "contains"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "contains", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "error_contains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "error_contains", r.URL.Query(), &params.ErrorContains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "error_contains"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "error_contains", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "published_after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "published_after", r.URL.Query(), &params.PublishedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "published_after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "published_after", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "published_before" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "published_before", r.URL.Query(), &params.PublishedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "published_before"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "published_before", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "outcome" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "outcome", r.URL.Query(), &params.Outcome, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "outcome"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "outcome", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "finished_after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "finished_after", r.URL.Query(), &params.FinishedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "finished_after"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "finished_after", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "finished_before" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "finished_before", r.URL.Query(), &params.FinishedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "finished_before"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "finished_before", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "limit" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
@@ -3773,6 +4131,242 @@ func (siw *ServerInterfaceWrapper) PeekMessages(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PeekMessages(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteMessages operation middleware
+func (siw *ServerInterfaceWrapper) DeleteMessages(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name QueuePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeleteMessagesParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteMessages(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// MoveMessages operation middleware
+func (siw *ServerInterfaceWrapper) MoveMessages(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name QueuePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params MoveMessagesParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.MoveMessages(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ReplayMessages operation middleware
+func (siw *ServerInterfaceWrapper) ReplayMessages(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name QueuePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ReplayMessagesParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ReplayMessages(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RescheduleMessages operation middleware
+func (siw *ServerInterfaceWrapper) RescheduleMessages(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name QueuePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RescheduleMessagesParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RescheduleMessages(w, r, vhost, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4009,6 +4603,249 @@ func (siw *ServerInterfaceWrapper) Release(w http.ResponseWriter, r *http.Reques
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.Release(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListSchedules operation middleware
+func (siw *ServerInterfaceWrapper) ListSchedules(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSchedulesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "prefix" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prefix", r.URL.Query(), &params.Prefix, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "prefix"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "prefix", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListSchedules(w, r, vhost, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteSchedule operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name SchedulePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteSchedule(w, r, vhost, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetSchedule operation middleware
+func (siw *ServerInterfaceWrapper) GetSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name SchedulePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetSchedule(w, r, vhost, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateSchedule operation middleware
+func (siw *ServerInterfaceWrapper) UpdateSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name SchedulePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateSchedule(w, r, vhost, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetSchedule operation middleware
+func (siw *ServerInterfaceWrapper) SetSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name SchedulePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetSchedule(w, r, vhost, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RunSchedule operation middleware
+func (siw *ServerInterfaceWrapper) RunSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name SchedulePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RunSchedule(w, r, vhost, name)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4301,6 +5138,18 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages", wrapper.PeekMessages)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages/delete", wrapper.DeleteMessages)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages/move", wrapper.MoveMessages)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages/reschedule", wrapper.RescheduleMessages)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/messages/replay", wrapper.ReplayMessages)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/queues/{name}/keys", wrapper.ListKeys)
 	})
 	r.Group(func(r chi.Router) {
@@ -4362,6 +5211,30 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/transactions", wrapper.Transact)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/outbox", wrapper.ListKeptPublishes)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/outbox/discard", wrapper.DiscardKeptPublishes)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/schedules", wrapper.ListSchedules)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/vhosts/{vhost}/schedules/{name}", wrapper.DeleteSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/schedules/{name}", wrapper.GetSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/vhosts/{vhost}/schedules/{name}", wrapper.UpdateSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/vhosts/{vhost}/schedules/{name}", wrapper.SetSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/vhosts/{vhost}/schedules/{name}/run", wrapper.RunSchedule)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/permissions", wrapper.ListPermissions)

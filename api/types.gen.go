@@ -156,6 +156,7 @@ const (
 	MessageStateBlocked MessageState = "blocked"
 	MessageStateDead    MessageState = "dead"
 	MessageStateDelayed MessageState = "delayed"
+	MessageStateDone    MessageState = "done"
 	MessageStateReady   MessageState = "ready"
 	MessageStateUnacked MessageState = "unacked"
 )
@@ -169,9 +170,47 @@ func (e MessageState) Valid() bool {
 		return true
 	case MessageStateDelayed:
 		return true
+	case MessageStateDone:
+		return true
 	case MessageStateReady:
 		return true
 	case MessageStateUnacked:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Outcome.
+const (
+	OutcomeAcked         Outcome = "acked"
+	OutcomeDeleted       Outcome = "deleted"
+	OutcomeDeliveryLimit Outcome = "delivery_limit"
+	OutcomeExpired       Outcome = "expired"
+	OutcomeMaxlen        Outcome = "maxlen"
+	OutcomeMoved         Outcome = "moved"
+	OutcomePurged        Outcome = "purged"
+	OutcomeRejected      Outcome = "rejected"
+)
+
+// Valid indicates whether the value is a known member of the Outcome enum.
+func (e Outcome) Valid() bool {
+	switch e {
+	case OutcomeAcked:
+		return true
+	case OutcomeDeleted:
+		return true
+	case OutcomeDeliveryLimit:
+		return true
+	case OutcomeExpired:
+		return true
+	case OutcomeMaxlen:
+		return true
+	case OutcomeMoved:
+		return true
+	case OutcomePurged:
+		return true
+	case OutcomeRejected:
 		return true
 	default:
 		return false
@@ -270,6 +309,7 @@ const (
 	PurgeStateBlocked PurgeState = "blocked"
 	PurgeStateDead    PurgeState = "dead"
 	PurgeStateDelayed PurgeState = "delayed"
+	PurgeStateDone    PurgeState = "done"
 	PurgeStateReady   PurgeState = "ready"
 )
 
@@ -281,6 +321,8 @@ func (e PurgeState) Valid() bool {
 	case PurgeStateDead:
 		return true
 	case PurgeStateDelayed:
+		return true
+	case PurgeStateDone:
 		return true
 	case PurgeStateReady:
 		return true
@@ -319,6 +361,12 @@ type AckRequest struct {
 type AckResult struct {
 	Acked int64 `json:"acked"`
 }
+
+// ActionCursor The `next_cursor` of the answer before, to go on with the same action.
+type ActionCursor = string
+
+// ActionNextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+type ActionNextCursor = string
 
 // AppID The publishing application.
 type AppID = string
@@ -567,11 +615,12 @@ type CorrelationID = string
 
 // Counts How many messages are in each state.
 //
-// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
+// Examples: {"blocked":0,"dead":1,"delayed":0,"done":0,"ready":12,"unacked":3}
 type Counts struct {
 	Blocked int64 `json:"blocked"`
 	Dead    int64 `json:"dead"`
 	Delayed int64 `json:"delayed"`
+	Done    int64 `json:"done"`
 	Ready   int64 `json:"ready"`
 	Unacked int64 `json:"unacked"`
 }
@@ -586,6 +635,9 @@ type CreateTokenRequest struct {
 	// ExpiresAt When it stops working. Never by default.
 	ExpiresAt *time.Time `json:"expires_at,omitzero"`
 }
+
+// Cron Five fields, for the minute, hour, day of the month, month and day of the week, or one of `@hourly`, `@daily`, `@weekly`, `@monthly` and `@yearly`. A schedule has either this or `every_ms`.
+type Cron = string
 
 // Death A message's deaths in one queue for one reason.
 type Death struct {
@@ -685,6 +737,9 @@ type DeclareQueueRequest struct {
 	// RateLimit Spreads deliveries evenly over time, counted across all nodes. A redelivery counts too.
 	RateLimit *RateLimitRequest `json:"rate_limit,omitzero"`
 
+	// RetainMs How long a message that has left the queue is kept in the state `done`, where it can be found and replayed. None is kept by default.
+	RetainMs *int64 `json:"retain_ms,omitzero"`
+
 	// RetryBackoff Growing waits, with up to 20% added jitter, after a lapsed lease or a reject that states no `delay_ms`. Without it, a message's first ten failures return it at once, and later ones wait from a second, doubling to a minute. A `single_active_consumer` queue has no such default.
 	RetryBackoff *RetryBackoffRequest `json:"retry_backoff,omitzero"`
 
@@ -709,6 +764,7 @@ type DefinitionCounts struct {
 	Exchanges   int64 `json:"exchanges"`
 	Permissions int64 `json:"permissions"`
 	Queues      int64 `json:"queues"`
+	Schedules   int64 `json:"schedules"`
 	Users       int64 `json:"users"`
 	Vhosts      int64 `json:"vhosts"`
 }
@@ -720,6 +776,34 @@ type Definitions = json.RawMessage
 
 // DelayMs How long until the message is ready. At most a year, and 0 by default.
 type DelayMs = int64
+
+// DeleteMessagesRequest Which messages to delete. The filter needs at least one field.
+//
+// Examples: {"filter":{"message_id":"order-4711"}}
+type DeleteMessagesRequest struct {
+	// Cursor The `next_cursor` of the answer before, to go on with the same action.
+	Cursor *ActionCursor `json:"cursor,omitzero"`
+
+	// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+	DryRun *DryRun `json:"dry_run,omitzero"`
+
+	// Filter Selects the messages that meet every field. An empty list matches nothing.
+	Filter MessageFilter `json:"filter"`
+
+	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
+}
+
+// DeleteMessagesResult The outcome of a delete.
+type DeleteMessagesResult struct {
+	Deleted int64 `json:"deleted"`
+
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
 
 // DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
 type DeliverAt = time.Time
@@ -807,13 +891,32 @@ type DeliveryTags = []string
 // DestinationType What a binding leads to.
 type DestinationType string
 
-// Discarded How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+// DiscardKeptRequest Which kept publishes to discard.
+//
+// Examples: {"ids":["17"]}
+type DiscardKeptRequest struct {
+	Ids []string `json:"ids"`
+}
+
+// DiscardKeptResult The outcome of a discard.
+type DiscardKeptResult struct {
+	// Discarded How many were still being kept, and are now gone.
+	Discarded int64 `json:"discarded"`
+}
+
+// Discarded How many messages have left a queue without an ack, by reason. Dead letters are counted apart.
 type Discarded struct {
+	// Deleted Removed by `messages/delete`.
+	Deleted int64 `json:"deleted"`
+
 	// Expired Past their TTL.
 	Expired int64 `json:"expired"`
 
 	// Maxlen Dropped to keep the queue within its limits.
 	Maxlen int64 `json:"maxlen"`
+
+	// Moved Taken by a move or a redrive. Each counts as published again where it arrives.
+	Moved int64 `json:"moved"`
 
 	// Purged Removed by a purge.
 	Purged int64 `json:"purged"`
@@ -821,6 +924,12 @@ type Discarded struct {
 	// Rejected Rejected with `requeue` false.
 	Rejected int64 `json:"rejected"`
 }
+
+// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+type DryRun = bool
+
+// EveryMs The time between ticks. The first comes this long after it is set.
+type EveryMs = int64
 
 // Exchange An exchange. `DeclareExchangeRequest` explains its settings.
 type Exchange struct {
@@ -895,6 +1004,9 @@ type GetResult struct {
 	Lost []string `json:"lost"`
 }
 
+// Handle Names one copy of a message in one queue, through all its changes of state. A `message_id` may repeat, and this does not. Treat it as opaque.
+type Handle = string
+
 // Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 type Headers = json.RawMessage
 
@@ -921,7 +1033,7 @@ type Identity struct {
 	Version string `json:"version"`
 }
 
-// ImportResult What an import changed or, in a dry run, would change. Only users and permissions are ever updated.
+// ImportResult What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
 type ImportResult struct {
 	// Changes A line for each object created or updated, up to 1,000.
 	Changes []string `json:"changes"`
@@ -938,6 +1050,47 @@ type ImportResult struct {
 
 	// Warnings What was left out or only approximated.
 	Warnings []string `json:"warnings"`
+}
+
+// KeptPublish A message that was published from SQL, and has been refused.
+type KeptPublish struct {
+	Exchange string `json:"exchange"`
+
+	// ID Names it in a discard.
+	ID string `json:"id"`
+
+	// LastError Why it was last refused.
+	LastError *string `json:"last_error,omitzero"`
+
+	// MessageID Identifies the message. Generated if the publisher gives none.
+	MessageID MessageID `json:"message_id"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
+
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
+	Payload Payload `json:"payload,omitzero"`
+
+	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
+	PayloadBase64 *PayloadBase64 `json:"payload_base64,omitzero"`
+	PublishedAt   time.Time      `json:"published_at"`
+
+	// RetryAt When it is tried again.
+	RetryAt time.Time `json:"retry_at"`
+
+	// Role The PostgreSQL role that published it.
+	Role string `json:"role"`
+
+	// RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
+	RoutingKey RoutingKey `json:"routing_key"`
+}
+
+// KeptPublishList One page of kept publishes.
+type KeptPublishList struct {
+	Items []KeptPublish `json:"items"`
+
+	// NextCursor The `cursor` of the next page. Absent on the last.
+	NextCursor *NextCursor `json:"next_cursor,omitzero"`
 }
 
 // KeyLine The messages of a queue that have one ordering key, apart from those that are not yet due or are parked.
@@ -962,6 +1115,9 @@ type LeaseMs = int64
 
 // Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
 type Mandatory = bool
+
+// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+type MaxMessages = int
 
 // Message A message as it lies in a queue. It has no tag, so it cannot be settled.
 type Message struct {
@@ -989,6 +1145,12 @@ type Message struct {
 	// Exchange The exchange it was published or dead-lettered to.
 	Exchange string `json:"exchange"`
 
+	// FinishedAt When a `done` message left.
+	FinishedAt *time.Time `json:"finished_at,omitzero"`
+
+	// Handle Names one copy of a message in one queue, through all its changes of state. A `message_id` may repeat, and this does not. Treat it as opaque.
+	Handle Handle `json:"handle"`
+
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 
@@ -1003,6 +1165,9 @@ type Message struct {
 
 	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
 	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
+
+	// Outcome How a `done` message left.
+	Outcome *Outcome `json:"outcome,omitzero"`
 
 	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 	Payload Payload `json:"payload,omitzero"`
@@ -1039,6 +1204,54 @@ type Message struct {
 	Type *MessageType `json:"type,omitzero"`
 }
 
+// MessageFilter Selects the messages that meet every field. An empty list matches nothing.
+type MessageFilter struct {
+	// Contains Only messages whose payload holds this text. Case matters.
+	Contains *string `json:"contains,omitzero"`
+
+	// CorrelationID Only messages with this correlation id.
+	CorrelationID *string `json:"correlation_id,omitzero"`
+
+	// ErrorContains Only messages whose `last_error` holds this text. Case matters.
+	ErrorContains *string `json:"error_contains,omitzero"`
+
+	// FinishedAfter Only `done` messages that left after this time.
+	FinishedAfter *time.Time `json:"finished_after,omitzero"`
+
+	// FinishedBefore Only `done` messages that left before this time.
+	FinishedBefore *time.Time `json:"finished_before,omitzero"`
+
+	// Handles Only these messages.
+	Handles []Handle `json:"handles,omitzero"`
+
+	// Header Only messages with this header, given as `name:value`. A value that is not a string is written as JSON.
+	Header *string `json:"header,omitzero"`
+
+	// MessageID Only messages with this id.
+	MessageID *string `json:"message_id,omitzero"`
+
+	// OrderingKey Only messages with this ordering key.
+	OrderingKey *string `json:"ordering_key,omitzero"`
+
+	// Outcome Only `done` messages that left in this way.
+	Outcome *Outcome `json:"outcome,omitzero"`
+
+	// PublishedAfter Only messages published after this time.
+	PublishedAfter *time.Time `json:"published_after,omitzero"`
+
+	// PublishedBefore Only messages published before this time.
+	PublishedBefore *time.Time `json:"published_before,omitzero"`
+
+	// RoutingKey Only messages with this routing key.
+	RoutingKey *string `json:"routing_key,omitzero"`
+
+	// States Only messages in these states. By default an action takes all that it applies to, but a delete or a move takes `done` ones only if this names them, or the filter has `outcome`, `finished_after` or `finished_before`.
+	States []MessageState `json:"states,omitzero"`
+
+	// Type Only messages of this type.
+	Type *string `json:"type,omitzero"`
+}
+
 // MessageID Identifies the message. Generated if the publisher gives none.
 type MessageID = string
 
@@ -1050,11 +1263,42 @@ type MessageList struct {
 	NextCursor *NextCursor `json:"next_cursor,omitzero"`
 }
 
-// MessageState Where a message is in its life. `ready` waits for a consumer, `blocked` waits for an earlier message with its `ordering_key`, `unacked` is leased to a consumer, `delayed` waits for its time, and `dead` is parked until it is redriven or purged.
+// MessageState Where a message is in its life. `ready` waits for a consumer, `blocked` waits for an earlier message with its `ordering_key`, `unacked` is leased to a consumer, `delayed` waits for its time, and `dead` is parked until it is redriven or purged. A `done` message has left a queue with `retain_ms`, and is kept as history.
 type MessageState string
 
 // MessageType The application's name for this kind of message.
 type MessageType = string
+
+// MoveMessagesRequest Which messages to move, and where. The filter needs at least one field.
+//
+// Examples: {"destination":"slow-jobs","filter":{"header":"tenant:acme"}}
+type MoveMessagesRequest struct {
+	// Cursor The `next_cursor` of the answer before, to go on with the same action.
+	Cursor *ActionCursor `json:"cursor,omitzero"`
+
+	// Destination Another queue of the same vhost.
+	Destination Name `json:"destination"`
+
+	// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+	DryRun *DryRun `json:"dry_run,omitzero"`
+
+	// Filter Selects the messages that meet every field. An empty list matches nothing.
+	Filter MessageFilter `json:"filter"`
+
+	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
+}
+
+// MoveMessagesResult The outcome of a move.
+type MoveMessagesResult struct {
+	Moved int64 `json:"moved"`
+
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
 
 // Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type Name = string
@@ -1079,6 +1323,9 @@ type OpenChannelRequest struct {
 // OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
 type OrderingKey = string
 
+// Outcome How a message left its queue. One that was dead-lettered has the reason of its death.
+type Outcome string
+
 // Overflow What a full queue does. `reject-publish` refuses new messages with a 429. `drop-head` drops the oldest of the lowest priority, which is dead-lettered or else discarded.
 type Overflow string
 
@@ -1089,7 +1336,7 @@ type Overview struct {
 
 	// Counts How many messages are in each state.
 	//
-	// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
+	// Examples: {"blocked":0,"dead":1,"delayed":0,"done":0,"ready":12,"unacked":3}
 	Counts Counts `json:"counts"`
 
 	// DeliveredTotal The sum over the existing queues. It falls when a queue is deleted.
@@ -1304,7 +1551,7 @@ type Queue struct {
 
 	// Counts How many messages are in each state.
 	//
-	// Examples: {"blocked":0,"dead":1,"delayed":0,"ready":12,"unacked":3}
+	// Examples: {"blocked":0,"dead":1,"delayed":0,"done":0,"ready":12,"unacked":3}
 	Counts               Counts    `json:"counts"`
 	CreatedAt            time.Time `json:"created_at"`
 	DeadLetterExchange   *string   `json:"dead_letter_exchange,omitzero"`
@@ -1316,7 +1563,7 @@ type Queue struct {
 	// DeliveredTotal How many deliveries it has made since it was created.
 	DeliveredTotal int64 `json:"delivered_total"`
 
-	// DiscardedTotal How many messages a queue has dropped for good, by reason. A dead letter or a parked message is not among them.
+	// DiscardedTotal How many messages have left a queue without an ack, by reason. Dead letters are counted apart.
 	DiscardedTotal Discarded `json:"discarded_total"`
 	Durable        bool      `json:"durable"`
 	Exclusive      bool      `json:"exclusive"`
@@ -1336,9 +1583,6 @@ type Queue struct {
 	MaxUnackedPerKey int64    `json:"max_unacked_per_key"`
 	MessageTTLMs     *int64   `json:"message_ttl_ms,omitzero"`
 
-	// MovedTotal How many messages a redrive has taken from it. Each counts as published again where it arrives.
-	MovedTotal int64 `json:"moved_total"`
-
 	// Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 	Name Name `json:"name"`
 
@@ -1354,6 +1598,7 @@ type Queue struct {
 
 	// RateLimit A queue's rate limit. `RateLimitRequest` explains it.
 	RateLimit *RateLimit `json:"rate_limit,omitzero"`
+	RetainMs  *int64     `json:"retain_ms,omitzero"`
 
 	// RetryBackoff A queue's waits between deliveries. `RetryBackoffRequest` explains them.
 	RetryBackoff         *RetryBackoff `json:"retry_backoff,omitzero"`
@@ -1403,13 +1648,22 @@ type RecoverResult struct {
 //
 // Examples: {"max_messages":100}
 type RedriveRequest struct {
-	// MaxMessages The most to move. All by default.
-	MaxMessages *int `json:"max_messages,omitzero"`
+	// Cursor The `next_cursor` of the answer before, to go on with the same action.
+	Cursor *ActionCursor `json:"cursor,omitzero"`
+
+	// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+	DryRun *DryRun `json:"dry_run,omitzero"`
+
+	// Filter Selects the messages that meet every field. An empty list matches nothing.
+	Filter *MessageFilter `json:"filter,omitzero"`
+
+	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
 
 	// MessageIds Only the messages with these ids. Any by default.
 	MessageIds []string `json:"message_ids,omitzero"`
 
-	// State Which messages to take. `dead` by default.
+	// State Which messages to take. By default it is those in the filter's `states`, or else `dead`.
 	State *RedriveState `json:"state,omitzero"`
 }
 
@@ -1417,8 +1671,11 @@ type RedriveRequest struct {
 type RedriveResult struct {
 	Moved int64 `json:"moved"`
 
-	// Skipped How many stayed because their target is full or gone, or behind such a one with their key.
-	Skipped int64 `json:"skipped"`
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
 }
 
 // RedriveState Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that were routed to it, blocked ones included.
@@ -1468,11 +1725,74 @@ type ReleaseResult struct {
 	Released int64 `json:"released"`
 }
 
+// ReplayMessagesRequest Which retained messages to deliver again.
+//
+// Examples: {"filter":{"finished_after":"2026-01-15T09:00:00Z"}}
+type ReplayMessagesRequest struct {
+	// Cursor The `next_cursor` of the answer before, to go on with the same action.
+	Cursor *ActionCursor `json:"cursor,omitzero"`
+
+	// Destination The queue that gets the copies. This one by default.
+	Destination *Name `json:"destination,omitzero"`
+
+	// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+	DryRun *DryRun `json:"dry_run,omitzero"`
+
+	// Filter Selects the messages that meet every field. An empty list matches nothing.
+	Filter *MessageFilter `json:"filter,omitzero"`
+
+	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
+}
+
+// ReplayMessagesResult The outcome of a replay.
+type ReplayMessagesResult struct {
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+	Replayed   int64             `json:"replayed"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
+
 // ReplyTo The queue that a reply should go to, through `amq.default`.
 type ReplyTo = string
 
 // Requeue Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
 type Requeue = bool
+
+// RescheduleMessagesRequest Which delayed messages get a new time, which is exactly one of `delay_ms` and `deliver_at`.
+//
+// Examples: {"delay_ms":0,"filter":{"message_id":"order-4711"}}
+type RescheduleMessagesRequest struct {
+	// Cursor The `next_cursor` of the answer before, to go on with the same action.
+	Cursor *ActionCursor `json:"cursor,omitzero"`
+
+	// DelayMs How long until the message is ready. At most a year, and 0 by default.
+	DelayMs *DelayMs `json:"delay_ms,omitzero"`
+
+	// DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
+	DeliverAt *DeliverAt `json:"deliver_at,omitzero"`
+
+	// DryRun Change nothing, and answer with the counts that the action would have now. False by default.
+	DryRun *DryRun `json:"dry_run,omitzero"`
+
+	// Filter Selects the messages that meet every field. An empty list matches nothing.
+	Filter *MessageFilter `json:"filter,omitzero"`
+
+	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
+	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
+}
+
+// RescheduleMessagesResult The outcome of a reschedule.
+type RescheduleMessagesResult struct {
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor  *ActionNextCursor `json:"next_cursor,omitzero"`
+	Rescheduled int64             `json:"rescheduled"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
 
 // RetryBackoff A queue's waits between deliveries. `RetryBackoffRequest` explains them.
 type RetryBackoff struct {
@@ -1525,6 +1845,159 @@ type RouteResult struct {
 // RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
 type RoutingKey = string
 
+// Schedule A message, and the timetable by which it is published.
+type Schedule struct {
+	CreatedAt time.Time `json:"created_at"`
+
+	// Cron Five fields, for the minute, hour, day of the month, month and day of the week, or one of `@hourly`, `@daily`, `@weekly`, `@monthly` and `@yearly`. A schedule has either this or `every_ms`.
+	Cron *Cron `json:"cron,omitzero"`
+
+	// EveryMs The time between ticks. The first comes this long after it is set.
+	EveryMs  *EveryMs `json:"every_ms,omitzero"`
+	Exchange string   `json:"exchange"`
+
+	// LastAt When it last published, by a tick or a run.
+	LastAt *time.Time `json:"last_at,omitzero"`
+
+	// LastError Why the tick at `next_at` was refused. It is tried again, at least every 30 seconds.
+	LastError *string `json:"last_error,omitzero"`
+
+	// Message What each tick publishes.
+	Message ScheduleMessage `json:"message"`
+
+	// Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
+	Name Name `json:"name"`
+
+	// NextAt The next tick. It is in the past while that tick is being refused.
+	NextAt time.Time `json:"next_at"`
+
+	// Owner Who last set `exchange` or `message`. Ticks are refused while they lack the right to publish it.
+	Owner  string `json:"owner"`
+	Paused bool   `json:"paused"`
+
+	// Timezone The IANA time zone of `cron`, such as `Europe/Berlin`. `UTC` by default.
+	Timezone *Timezone `json:"timezone,omitzero"`
+
+	// Upcoming The next five ticks, beginning with `next_at`.
+	Upcoming []time.Time `json:"upcoming"`
+}
+
+// ScheduleList One page of schedules.
+type ScheduleList struct {
+	Items []Schedule `json:"items"`
+
+	// NextCursor The `cursor` of the next page. Absent on the last.
+	NextCursor *NextCursor `json:"next_cursor,omitzero"`
+}
+
+// ScheduleMessage What each tick publishes.
+type ScheduleMessage struct {
+	// AppID The publishing application.
+	AppID *AppID `json:"app_id,omitzero"`
+
+	// ContentEncoding How the payload is encoded, such as `gzip`. Warren does not decode it.
+	ContentEncoding *ContentEncoding `json:"content_encoding,omitzero"`
+
+	// ContentType The payload's media type.
+	ContentType *ContentType `json:"content_type,omitzero"`
+
+	// CorrelationID Ties a reply to its request.
+	CorrelationID *CorrelationID `json:"correlation_id,omitzero"`
+
+	// DelayMs How long until the message is ready. At most a year, and 0 by default.
+	DelayMs *DelayMs `json:"delay_ms,omitzero"`
+
+	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
+	Headers Headers `json:"headers,omitzero"`
+
+	// Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
+	Mandatory *Mandatory `json:"mandatory,omitzero"`
+
+	// MessageID Identifies the message. Generated if the publisher gives none.
+	MessageID *MessageID `json:"message_id,omitzero"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
+
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
+	Payload Payload `json:"payload,omitzero"`
+
+	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
+	PayloadBase64 *PayloadBase64 `json:"payload_base64,omitzero"`
+
+	// Persistent True by default. If false, the confirm does not wait for the disk, and a crash of PostgreSQL may lose the message.
+	Persistent *Persistent `json:"persistent,omitzero"`
+
+	// Priority Higher goes first, up to the queue's `max_priority`. 0 by default.
+	Priority *Priority `json:"priority,omitzero"`
+
+	// ReplyTo The queue that a reply should go to, through `amq.default`.
+	ReplyTo *ReplyTo `json:"reply_to,omitzero"`
+
+	// RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
+	RoutingKey *RoutingKey `json:"routing_key,omitzero"`
+
+	// TTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
+	TTLMs *TTLMs `json:"ttl_ms,omitzero"`
+
+	// Type The application's name for this kind of message.
+	Type *MessageType `json:"type,omitzero"`
+}
+
+// ScheduleMessageRequest What each tick publishes, with exactly one of `payload` and `payload_base64`. It may take 1 MiB as JSON. The header `x-scheduled-at` is added, with the time of the tick.
+type ScheduleMessageRequest struct {
+	// AppID The publishing application.
+	AppID *AppID `json:"app_id,omitzero"`
+
+	// ContentEncoding How the payload is encoded, such as `gzip`. Warren does not decode it.
+	ContentEncoding *ContentEncoding `json:"content_encoding,omitzero"`
+
+	// ContentType The payload's media type.
+	ContentType *ContentType `json:"content_type,omitzero"`
+
+	// CorrelationID Ties a reply to its request.
+	CorrelationID *CorrelationID `json:"correlation_id,omitzero"`
+
+	// DelayMs How long until the message is ready. At most a year, and 0 by default.
+	DelayMs *DelayMs `json:"delay_ms,omitzero"`
+
+	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
+	Headers Headers `json:"headers,omitzero"`
+
+	// Mandatory Answer 422 if no queue matches, instead of discarding the message. It is true by default on `amq.default`, and false on other exchanges. It is also false by default for a reply, which may come after its queue has gone: a message whose key begins with `amq.gen-` or `amq.reply-`, or one with a `correlation_id` and no `reply_to`.
+	Mandatory *Mandatory `json:"mandatory,omitzero"`
+
+	// MessageID Identifies the message. Generated if the publisher gives none.
+	MessageID *MessageID `json:"message_id,omitzero"`
+
+	// OrderingKey In each queue, the messages with one key are delivered one at a time, in the order that they were confirmed. Each is `blocked` until the one before it has left for good. Other keys are not held up. At most 255 bytes, and an empty key is none.
+	OrderingKey *OrderingKey `json:"ordering_key,omitzero"`
+
+	// Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
+	Payload Payload `json:"payload,omitzero"`
+
+	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
+	PayloadBase64 *PayloadBase64 `json:"payload_base64,omitzero"`
+
+	// Persistent True by default. If false, the confirm does not wait for the disk, and a crash of PostgreSQL may lose the message.
+	Persistent *Persistent `json:"persistent,omitzero"`
+
+	// Priority Higher goes first, up to the queue's `max_priority`. 0 by default.
+	Priority *Priority `json:"priority,omitzero"`
+
+	// ReplyTo The queue that a reply should go to, through `amq.default`.
+	ReplyTo *ReplyTo `json:"reply_to,omitzero"`
+
+	// RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
+	RoutingKey *RoutingKey `json:"routing_key,omitzero"`
+
+	// TTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
+	TTLMs *TTLMs `json:"ttl_ms,omitzero"`
+
+	// Type The application's name for this kind of message.
+	Type *MessageType `json:"type,omitzero"`
+}
+
 // SetPermissionRequest RE2 patterns over the names of queues and exchanges. An empty pattern allows nothing. An absent one is kept, and starts empty. A pattern matches anywhere in a name, so each branch of a new one must begin with `^` or `.*`, or end with `$` or `.*`.
 //
 // Examples: {"configure":"^billing\\.","read":"^billing\\.","write":"^(orders|billing\\..*)$"}
@@ -1539,6 +2012,29 @@ type SetPermissionRequest struct {
 	Write *string `json:"write,omitzero"`
 }
 
+// SetScheduleRequest A schedule, with exactly one of `cron` and `every_ms`.
+//
+// Examples: {"cron":"30 2 * * *","exchange":"amq.default","message":{"payload":"report","routing_key":"jobs"},"timezone":"Europe/Berlin"}
+type SetScheduleRequest struct {
+	// Cron Five fields, for the minute, hour, day of the month, month and day of the week, or one of `@hourly`, `@daily`, `@weekly`, `@monthly` and `@yearly`. A schedule has either this or `every_ms`.
+	Cron *Cron `json:"cron,omitzero"`
+
+	// EveryMs The time between ticks. The first comes this long after it is set.
+	EveryMs *EveryMs `json:"every_ms,omitzero"`
+
+	// Exchange Where the message is published. `amq.default` leads to the queue that its routing key names.
+	Exchange string `json:"exchange"`
+
+	// Message What each tick publishes, with exactly one of `payload` and `payload_base64`. It may take 1 MiB as JSON. The header `x-scheduled-at` is added, with the time of the tick.
+	Message ScheduleMessageRequest `json:"message"`
+
+	// Paused Whether a new schedule starts paused. False by default. Only `PATCH` changes it later.
+	Paused *bool `json:"paused,omitzero"`
+
+	// Timezone The IANA time zone of `cron`, such as `Europe/Berlin`. `UTC` by default.
+	Timezone *Timezone `json:"timezone,omitzero"`
+}
+
 // SetUserRequest A user's details. What is absent is kept.
 //
 // Examples: {"password":"a long random passphrase","tags":["monitoring"]}
@@ -1550,8 +2046,14 @@ type SetUserRequest struct {
 	Tags *UserTags `json:"tags,omitzero"`
 }
 
+// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+type Skipped = int64
+
 // TTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
 type TTLMs = int64
+
+// Timezone The IANA time zone of `cron`, such as `Europe/Berlin`. `UTC` by default.
+type Timezone = string
 
 // Token A bearer token.
 type Token struct {
@@ -1707,9 +2209,26 @@ type UpdateQueueRequest struct {
 
 	// RateLimit Changes to `rate_limit`. A queue that has none needs `messages` and `per_ms`.
 	RateLimit nullable.Nullable[RateLimitPatch] `json:"rate_limit,omitzero"`
+	RetainMs  nullable.Nullable[int64]          `json:"retain_ms,omitzero"`
 
 	// RetryBackoff Changes to `retry_backoff`. A queue that has none needs `initial_ms`.
 	RetryBackoff nullable.Nullable[RetryBackoffPatch] `json:"retry_backoff,omitzero"`
+}
+
+// UpdateScheduleRequest The fields to change. An absent field is kept, and `null` clears it. Setting one of `cron` and `every_ms` clears the other.
+//
+// Examples: {"paused":true}
+type UpdateScheduleRequest struct {
+	Cron     nullable.Nullable[string] `json:"cron,omitzero"`
+	EveryMs  nullable.Nullable[int64]  `json:"every_ms,omitzero"`
+	Exchange *string                   `json:"exchange,omitzero"`
+
+	// Message Fields of a `ScheduleMessageRequest`. Each replaces that field of the message as a whole, and `null` clears any but `payload`.
+	Message json.RawMessage `json:"message,omitzero"`
+
+	// Paused The ticks that fall while it is paused are never published.
+	Paused   nullable.Nullable[bool]   `json:"paused,omitzero"`
+	Timezone nullable.Nullable[string] `json:"timezone,omitzero"`
 }
 
 // User Someone, or some service, that can log in.
@@ -1789,6 +2308,9 @@ type QueuePath = Name
 
 // RequestKeyHeader Makes a publish safe to repeat. Within the window, the same user sending this key to the same exchange and routing key gets `duplicate`, even after the first message was consumed. A key is recorded only when a queue took the message. It lapses early once all such queues are deleted, unless one had a dead-letter exchange.
 type RequestKeyHeader = DedupKey
+
+// SchedulePath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
+type SchedulePath = Name
 
 // TokenPath defines model for TokenPath.
 type TokenPath = string
@@ -2136,6 +2658,15 @@ type RouteParams struct {
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }
 
+// ListKeptPublishesParams defines parameters for ListKeptPublishes.
+type ListKeptPublishesParams struct {
+	// Limit The most items on a page. 100 by default.
+	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
+}
+
 // ListPermissionsParams defines parameters for ListPermissions.
 type ListPermissionsParams struct {
 	// Limit The most items on a page. 100 by default.
@@ -2171,7 +2702,7 @@ type CreateQueueParams struct {
 
 // DeleteQueueParams defines parameters for DeleteQueue.
 type DeleteQueueParams struct {
-	// IfEmpty Refuse with a 409 if the queue holds a message in any state.
+	// IfEmpty Refuse with a 409 if the queue holds a message in any state but `done`.
 	IfEmpty *bool `form:"if_empty,omitempty" json:"if_empty,omitzero"`
 
 	// IfUnused Refuse with a 409 if the queue has a consumer.
@@ -2249,8 +2780,47 @@ type ListKeysParams struct {
 
 // PeekMessagesParams defines parameters for PeekMessages.
 type PeekMessagesParams struct {
-	// State Which messages to list. `ready` by default.
+	// State Which messages to look at: those in one `MessageState`, or `any`. `ready` by default, or `done` with a filter that only those can meet.
 	State *MessageState `form:"state,omitempty" json:"state,omitzero"`
+
+	// MessageID Only messages with this id.
+	MessageID *string `form:"message_id,omitempty" json:"message_id,omitzero"`
+
+	// OrderingKey Only messages with this ordering key.
+	OrderingKey *string `form:"ordering_key,omitempty" json:"ordering_key,omitzero"`
+
+	// RoutingKey Only messages with this routing key.
+	RoutingKey *string `form:"routing_key,omitempty" json:"routing_key,omitzero"`
+
+	// Type Only messages of this type.
+	Type *string `form:"type,omitempty" json:"type,omitzero"`
+
+	// CorrelationID Only messages with this correlation id.
+	CorrelationID *string `form:"correlation_id,omitempty" json:"correlation_id,omitzero"`
+
+	// Header Only messages with this header, given as `name:value`. A value that is not a string is written as JSON.
+	Header *string `form:"header,omitempty" json:"header,omitzero"`
+
+	// Contains Only messages whose payload holds this text. Case matters.
+	Contains *string `form:"contains,omitempty" json:"contains,omitzero"`
+
+	// ErrorContains Only messages whose `last_error` holds this text. Case matters.
+	ErrorContains *string `form:"error_contains,omitempty" json:"error_contains,omitzero"`
+
+	// PublishedAfter Only messages published after this time.
+	PublishedAfter *string `form:"published_after,omitempty" json:"published_after,omitzero"`
+
+	// PublishedBefore Only messages published before this time.
+	PublishedBefore *string `form:"published_before,omitempty" json:"published_before,omitzero"`
+
+	// Outcome Only `done` messages that left in this way.
+	Outcome *Outcome `form:"outcome,omitempty" json:"outcome,omitzero"`
+
+	// FinishedAfter Only `done` messages that left after this time.
+	FinishedAfter *string `form:"finished_after,omitempty" json:"finished_after,omitzero"`
+
+	// FinishedBefore Only `done` messages that left before this time.
+	FinishedBefore *string `form:"finished_before,omitempty" json:"finished_before,omitzero"`
 
 	// Limit The most items on a page. 100 by default.
 	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
@@ -2258,6 +2828,30 @@ type PeekMessagesParams struct {
 	// Cursor The `next_cursor` of the page before.
 	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
 
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// DeleteMessagesParams defines parameters for DeleteMessages.
+type DeleteMessagesParams struct {
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// MoveMessagesParams defines parameters for MoveMessages.
+type MoveMessagesParams struct {
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// ReplayMessagesParams defines parameters for ReplayMessages.
+type ReplayMessagesParams struct {
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// RescheduleMessagesParams defines parameters for RescheduleMessages.
+type RescheduleMessagesParams struct {
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }
@@ -2284,6 +2878,18 @@ type RejectParams struct {
 type ReleaseParams struct {
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// ListSchedulesParams defines parameters for ListSchedules.
+type ListSchedulesParams struct {
+	// Limit The most items on a page. 100 by default.
+	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
+
+	// Prefix Only items whose name begins with this.
+	Prefix *PrefixQuery `form:"prefix,omitempty" json:"prefix,omitzero"`
 }
 
 // TransactParams defines parameters for Transact.
@@ -2331,6 +2937,9 @@ type PublishBatchJSONRequestBody = PublishBatchRequest
 // RouteJSONRequestBody defines body for Route for application/json ContentType.
 type RouteJSONRequestBody = RouteRequest
 
+// DiscardKeptPublishesJSONRequestBody defines body for DiscardKeptPublishes for application/json ContentType.
+type DiscardKeptPublishesJSONRequestBody = DiscardKeptRequest
+
 // SetPermissionJSONRequestBody defines body for SetPermission for application/json ContentType.
 type SetPermissionJSONRequestBody = SetPermissionRequest
 
@@ -2358,6 +2967,18 @@ type ExtendJSONRequestBody = ExtendRequest
 // GetMessagesJSONRequestBody defines body for GetMessages for application/json ContentType.
 type GetMessagesJSONRequestBody = GetRequest
 
+// DeleteMessagesJSONRequestBody defines body for DeleteMessages for application/json ContentType.
+type DeleteMessagesJSONRequestBody = DeleteMessagesRequest
+
+// MoveMessagesJSONRequestBody defines body for MoveMessages for application/json ContentType.
+type MoveMessagesJSONRequestBody = MoveMessagesRequest
+
+// ReplayMessagesJSONRequestBody defines body for ReplayMessages for application/json ContentType.
+type ReplayMessagesJSONRequestBody = ReplayMessagesRequest
+
+// RescheduleMessagesJSONRequestBody defines body for RescheduleMessages for application/json ContentType.
+type RescheduleMessagesJSONRequestBody = RescheduleMessagesRequest
+
 // PurgeQueueJSONRequestBody defines body for PurgeQueue for application/json ContentType.
 type PurgeQueueJSONRequestBody = PurgeRequest
 
@@ -2369,6 +2990,15 @@ type RejectJSONRequestBody = RejectRequest
 
 // ReleaseJSONRequestBody defines body for Release for application/json ContentType.
 type ReleaseJSONRequestBody = ReleaseRequest
+
+// UpdateScheduleJSONRequestBody defines body for UpdateSchedule for application/json ContentType.
+type UpdateScheduleJSONRequestBody = UpdateScheduleRequest
+
+// UpdateScheduleApplicationMergePatchPlusJSONRequestBody defines body for UpdateSchedule for application/merge-patch+json ContentType.
+type UpdateScheduleApplicationMergePatchPlusJSONRequestBody = UpdateScheduleRequest
+
+// SetScheduleJSONRequestBody defines body for SetSchedule for application/json ContentType.
+type SetScheduleJSONRequestBody = SetScheduleRequest
 
 // TransactJSONRequestBody defines body for Transact for application/json ContentType.
 type TransactJSONRequestBody = TransactionRequest

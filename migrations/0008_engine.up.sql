@@ -61,6 +61,8 @@ CREATE TABLE warren.counters (
     position      bigint NOT NULL, -- in slot 0, the last that the queue gave a message
     blocked       bigint NOT NULL,
     retrying      bigint NOT NULL, -- of the delayed messages, those that were returned
+    done          bigint NOT NULL,
+    deleted       bigint NOT NULL,
     used_at       timestamptz,     -- until when a queue that expires was in use
     refilled_at   timestamptz,     -- when a delayed or parked message last became ready
     tokens_at     timestamptz,     -- in slot 0, when a rate limit last let a message through
@@ -83,7 +85,7 @@ SET LOCAL jit = off;
 INSERT INTO warren.counters
 SELECT s.id, 0, 0, t.ready, t.leased, t.delayed, t.dead, t.bytes, t.published, t.delivered, 0, 0, 0, 0, 0, 0, 0,
        (SELECT last_value FROM warren.positions), 0,
-       CASE WHEN t.delayed > 0 THEN (SELECT count(*) FROM warren.delayed WHERE queue_id = s.id AND deliveries > 0) ELSE 0 END,
+       CASE WHEN t.delayed > 0 THEN (SELECT count(*) FROM warren.delayed WHERE queue_id = s.id AND deliveries > 0) ELSE 0 END, 0, 0,
        t.used_at, NULL, NULL, 0, ARRAY(
            SELECT (SELECT r.position FROM warren.ready r WHERE r.queue_id = s.id AND r.lane = l.lane AND r.position >= l.floor ORDER BY 1 LIMIT 1)
            FROM warren.lanes(s.id, coalesce((SELECT coalesce(max_priority, 0) FROM warren.queues WHERE id = s.id), 32)) l
@@ -100,14 +102,14 @@ DROP FUNCTION
 DROP TYPE warren.change, warren.move;
 DROP TABLE warren.tallies, warren.floors;
 
--- It now numbers only what users never see: large bodies and dead letters.
+-- It now numbers only what users never see: large bodies, dead letters and the versions of schedules.
 ALTER SEQUENCE warren.positions RENAME TO row_ids;
 
 CREATE FUNCTION warren.totals(subject bigint) RETURNS TABLE (
     ready bigint, leased bigint, delayed bigint, dead bigint, bytes bigint, published bigint, delivered bigint,
     acked bigint, dead_lettered bigint, moved bigint, rejected bigint, expired bigint, maxlen bigint, purged bigint,
     "position" bigint, used_at timestamptz, refilled_at timestamptz,
-    blocked bigint, retrying bigint, line_floor bigint, tokens double precision, tokens_at timestamptz)
+    blocked bigint, retrying bigint, line_floor bigint, tokens double precision, tokens_at timestamptz, done bigint, deleted bigint)
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE newest AS (
         (SELECT * FROM warren.counters WHERE subject_id = subject ORDER BY slot DESC, generation DESC LIMIT 1)
@@ -121,7 +123,8 @@ LANGUAGE sql STABLE AS $$
            coalesce(sum(delivered), 0)::bigint, coalesce(sum(acked), 0)::bigint, coalesce(sum(dead_lettered), 0)::bigint,
            coalesce(sum(moved), 0)::bigint, coalesce(sum(rejected), 0)::bigint, coalesce(sum(expired), 0)::bigint,
            coalesce(sum(maxlen), 0)::bigint, coalesce(sum(purged), 0)::bigint, coalesce(max(position), 0), max(used_at), max(refilled_at),
-           coalesce(sum(blocked), 0)::bigint, coalesce(sum(retrying), 0)::bigint, coalesce(max(line_floor), 0), coalesce(max(tokens), 0), max(tokens_at)
+           coalesce(sum(blocked), 0)::bigint, coalesce(sum(retrying), 0)::bigint, coalesce(max(line_floor), 0), coalesce(max(tokens), 0), max(tokens_at),
+           coalesce(sum(done), 0)::bigint, coalesce(sum(deleted), 0)::bigint
     FROM newest
 $$;
 
@@ -295,6 +298,83 @@ BEGIN
     WHERE id = ANY (queue_ids);
 END $$;
 
+------------------------------------------------------------------------------------------------ Search and history
+
+-- A message joins its queue anew when it ripens or is redriven. This is then the position that it had first, which its handle names.
+ALTER TABLE warren.ready ADD born bigint;
+ALTER TABLE warren.blocked ADD born bigint;
+ALTER TABLE warren.leased ADD born bigint;
+ALTER TABLE warren.delayed ADD born bigint;
+ALTER TABLE warren.dead ADD born bigint;
+ALTER TABLE warren.dead_letters ADD joined bigint, ADD born bigint;
+CREATE INDEX ON warren.delayed (queue_id, joined) WHERE joined <> position;
+
+ALTER TABLE warren.queues ADD retain_ms bigint;
+
+-- Messages that have left a queue with retain_ms, at the positions where they joined it.
+CREATE TABLE warren.done (
+    queue_id    bigint NOT NULL,
+    position    bigint NOT NULL,
+    finished_at timestamptz NOT NULL,
+    deliveries  integer NOT NULL,
+    outcome     integer NOT NULL, -- an index into the Go list model.Outcomes
+    message     warren.message NOT NULL,
+    born        bigint,
+    PRIMARY KEY (queue_id, position)
+) WITH (autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_cost_delay = 0,
+        autovacuum_analyze_threshold = 2000000000, toast.autovacuum_vacuum_scale_factor = 0.1, toast.autovacuum_vacuum_cost_delay = 0);
+ALTER TABLE warren.done ALTER message SET STORAGE EXTERNAL, ALTER message SET STATISTICS 0;
+-- The sign keeps the planner from taking this for the primary key.
+CREATE INDEX ON warren.done ((-queue_id), finished_at);
+
+-- For finding a message by its id where it may lie for long. A hash is a fifth of the size of the usual id.
+CREATE INDEX ON warren.delayed (hashtextextended((message).id, queue_id), coalesce(joined, position));
+CREATE INDEX ON warren.dead (hashtextextended((message).id, queue_id), position);
+CREATE INDEX ON warren.done (hashtextextended((message).id, queue_id), position);
+
+-- A row for each queue that has ever kept history, apart from its own row since it changes often.
+CREATE TABLE warren.histories (
+    queue_id bigint PRIMARY KEY REFERENCES warren.queues ON DELETE CASCADE,
+    due_at   timestamptz NOT NULL, -- when upkeep next looks for messages to forget
+    floor    timestamptz NOT NULL  -- none of them finished before this
+);
+CREATE INDEX ON warren.histories (due_at);
+
+CREATE FUNCTION warren.review_history() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO warren.histories VALUES (NEW.id, now(), '-infinity') ON CONFLICT (queue_id) DO UPDATE SET due_at = now();
+    RETURN NULL;
+END $$;
+CREATE TRIGGER begin_history AFTER INSERT ON warren.queues
+    FOR EACH ROW WHEN (NEW.retain_ms IS NOT NULL) EXECUTE FUNCTION warren.review_history();
+CREATE TRIGGER review_history AFTER UPDATE OF retain_ms ON warren.queues
+    FOR EACH ROW WHEN (NEW.retain_ms IS DISTINCT FROM OLD.retain_ms) EXECUTE FUNCTION warren.review_history();
+
+ALTER TABLE warren.outbox ADD last_error text;
+
+------------------------------------------------------------------------------------------------ Schedules
+
+CREATE TABLE warren.schedules (
+    vhost_id   integer NOT NULL REFERENCES warren.vhosts ON DELETE CASCADE,
+    name       text COLLATE "C" NOT NULL,
+    -- Each tick and each edit gives it a new one. A step publishes a tick only if the version that was read is still there.
+    version    bigint NOT NULL UNIQUE DEFAULT nextval('warren.row_ids'),
+    cron       text NOT NULL, -- empty, like timezone, if every_ms is not 0
+    timezone   text NOT NULL,
+    every_ms   bigint NOT NULL,
+    exchange   text NOT NULL,
+    message    text NOT NULL, -- JSON object
+    paused     boolean NOT NULL,
+    owner      text NOT NULL,
+    next_at    timestamptz NOT NULL,
+    due_at     timestamptz,   -- when that tick is tried, or NULL while it is paused
+    last_at    timestamptz,
+    last_error text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (vhost_id, name)
+);
+CREATE INDEX ON warren.schedules (due_at) WHERE due_at IS NOT NULL;
+
 ------------------------------------------------------------------------------------------------ The ends of things
 
 -- Returns the epoch, which names this run of PostgreSQL. The first call of a run removes what is not durable.
@@ -434,7 +514,15 @@ RETURNS TABLE (at timestamptz, queue_id bigint, vhost_id integer) LANGUAGE sql S
     UNION ALL (SELECT orphaned_until, NULL, vhost_id FROM warren.queues WHERE chore = 6 AND orphaned_until BETWEEN since AND until ORDER BY 1 LIMIT most)
     UNION ALL (SELECT due_at, NULL, NULL FROM warren.tombstones WHERE chore = 7 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT 1)
     UNION ALL (SELECT expires_at, NULL, NULL FROM warren.dedup_keys WHERE chore = 8 AND expires_at BETWEEN since AND until ORDER BY 1 LIMIT 1)
+    UNION ALL (SELECT due_at, queue_id, NULL FROM warren.histories WHERE chore = 9 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT most)
+    UNION ALL (SELECT due_at, NULL, vhost_id FROM warren.schedules WHERE chore = 10 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT most)
 $$;
+
+-- No earlier time can still be committed, since a transaction writes none before its own start.
+CREATE FUNCTION warren.horizon() RETURNS timestamptz LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT least(min(xact_start), now()) - interval '100 milliseconds' FROM pg_stat_get_activity(NULL) WHERE application_name = 'warren');
+END $$;
 
 -- Tells, as JSON, which vhosts have work for each chore from since[n] up to lags_ms[n] ago, and which have SQL publishes that
 -- the snapshot "seen" could not see. No deadline below "horizon" can still be committed. More work comes at "next", if that is soon.
@@ -446,9 +534,7 @@ SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     epoch := warren.epoch();
     at := now();
-    -- A transaction writes no deadline earlier than its own start.
-    SELECT least(min(xact_start), now()) - interval '100 milliseconds' INTO horizon
-    FROM pg_stat_get_activity(NULL) WHERE application_name = 'warren';
+    horizon := warren.horizon();
     WITH chores AS (
         SELECT n::integer - 1 AS chore, start, now() - warren.ms(lag_ms) AS until FROM unnest(since, lags_ms) WITH ORDINALITY AS c (start, lag_ms, n)
     )

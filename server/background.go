@@ -17,7 +17,9 @@ func (n *Node) startBackground() {
 	n.background.Go(func() { b.Auth.Run(ctx) })
 	n.background.Go(func() { n.gossip.Send(ctx) })
 	n.background.Go(func() { n.gossip.Listen(ctx, b.Dispatcher) })
-	n.background.Go(func() { upkeep.New(n.engine.NewSurveyor(), upkeep.Chores(b), n.reporter(ctx, "upkeep")).Run(ctx) })
+	n.background.Go(func() {
+		upkeep.New(n.engine.NewSurveyor(), upkeep.Chores(b, n.schedules), n.reporter(ctx, "upkeep")).Run(ctx)
+	})
 
 	n.repeat(ctx, "releasing unsent messages", func(context.Context) (time.Duration, error) {
 		return 250 * time.Millisecond, n.engine.ReleaseDoubtful()

@@ -34,6 +34,8 @@ type Config struct {
 	DatabaseConnections                 int
 	// DrainDelay is how long /readyz fails before the listener closes.
 	DrainDelay time.Duration
+	// ActionTime is how long an action on stored messages runs before it answers with a cursor.
+	ActionTime time.Duration
 
 	Version string
 	Logger  *slog.Logger
@@ -55,6 +57,7 @@ func (c Config) withDefaults() Config {
 	c.MaxStreams = cmp.Or(c.MaxStreams, 10_000)
 	c.MaxChannels = cmp.Or(c.MaxChannels, 10_000)
 	c.DatabaseConnections = cmp.Or(c.DatabaseConnections, 16)
+	c.ActionTime = cmp.Or(c.ActionTime, 20*time.Second)
 	c.Version = cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c

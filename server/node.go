@@ -22,6 +22,7 @@ import (
 	"github.com/warrenmq/warren/server/internal/gossip"
 	"github.com/warrenmq/warren/server/internal/httpapi"
 	"github.com/warrenmq/warren/server/internal/metrics"
+	"github.com/warrenmq/warren/server/internal/schedule"
 	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/access"
 	"github.com/warrenmq/warren/storage/catalog"
@@ -40,6 +41,7 @@ type Node struct {
 	engine        *engine.Engine
 	gossip        *gossip.Link
 	broker        *broker.Broker
+	schedules     schedule.Service
 	http          *http.Server
 	draining      atomic.Bool
 	done          chan error
@@ -121,11 +123,12 @@ func (n *Node) wire() http.Handler {
 	parts.Metrics.Gauge("waiting_gets", "Gets and calls that are waiting on this node.", parts.Waiters.Used)
 	parts.Metrics.Gauge("open_streams", "Subscriptions that this node holds.", parts.Streams.Used)
 	parts.Metrics.Gauge("buffered_bytes", "Bytes that this node holds for requests and responses.", bytes.Used)
-	n.broker = broker.New(parts, broker.Limits{PayloadBytes: c.MaxPayloadBytes, HeadersBytes: c.MaxHeadersBytes, Channels: c.MaxChannels})
+	n.broker = broker.New(parts, broker.Limits{PayloadBytes: c.MaxPayloadBytes, HeadersBytes: c.MaxHeadersBytes, Channels: c.MaxChannels, ActionTime: c.ActionTime})
+	n.schedules = schedule.Service{Broker: n.broker, NoAuth: c.NoAuth}
 	n.startBackground()
 	return httpapi.New(httpapi.Options{
 		Broker: n.broker, Topology: parts.Topology, Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth}, Ready: n.db.Ping,
-		Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
+		Schedules: n.schedules, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
 		NoAuth: c.NoAuth, Version: c.Version, RequestBytes: c.MaxRequestBytes, PayloadBytes: c.MaxPayloadBytes,
 	})
 }

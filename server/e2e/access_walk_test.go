@@ -34,13 +34,16 @@ type accessRule struct {
 }
 
 const (
-	walkMessage = `{"routing_key":"k","payload":1}`
-	walkTags    = `{"delivery_tags":["TAG"]}`
+	walkMessage  = `{"routing_key":"k","payload":1}`
+	walkSchedule = `{"cron":"@yearly","exchange":"x","message":` + walkMessage + `}`
+	walkTags     = `{"delivery_tags":["TAG"]}`
 )
 
 var (
 	readsQueue     = []string{"read q"}
 	writesExchange = []string{"write x"}
+	sendsOn        = []string{"read q", "write amq.default"}
+	editsSchedule  = []string{"configure q", "write x"}
 	bindsQueue     = []string{"read x", "write q"}
 )
 
@@ -91,6 +94,21 @@ var accessRules = map[string]accessRule{
 	"extend":       {forMembers, readsQueue, `{"delivery_tags":["TAG"],"lease_ms":60000}`, 200},
 	"transact": {forMembers, []string{"read q", "write x"},
 		`{"ack":[{"queue":"q","delivery_tags":["TAG"]}],"publish":[{"exchange":"x","payload":1}]}`, 200},
+
+	"deleteMessages":     {forMembers, readsQueue, `{"filter":{"message_id":"m"}}`, 200},
+	"rescheduleMessages": {forMembers, readsQueue, `{"delay_ms":1}`, 200},
+	"moveMessages":       {forMembers, sendsOn, `{"filter":{"message_id":"m"},"destination":"other"}`, 200},
+	"replayMessages":     {forMembers, sendsOn, "", 200},
+
+	"listSchedules":  {forMembers, nil, "", 200},
+	"getSchedule":    {forMembers, []string{"configure q"}, "", 200},
+	"setSchedule":    {forMembers, editsSchedule, walkSchedule, 200},
+	"updateSchedule": {forMembers, editsSchedule, `{"paused":true}`, 200},
+	"deleteSchedule": {forMembers, editsSchedule, "", 204},
+	"runSchedule":    {forMembers, editsSchedule, "", 200},
+
+	"listKeptPublishes":    {forAdmins, nil, "", 200},
+	"discardKeptPublishes": {forAdmins, nil, `{"ids":["1"]}`, 200},
 
 	"cancelConsumer":   {forOwner, nil, "", 204},
 	"getChannel":       {forOwner, nil, "", 200},
@@ -184,6 +202,10 @@ func (c walkCast) stage(t *testing.T, method, template string, rule accessRule) 
 	switch {
 	case strings.Contains(template, "/exchanges/"):
 		name = "x"
+	case strings.HasSuffix(template, "/move"):
+		admin.DeclareQueue("other", nil)
+	case strings.Contains(template, "/schedules/"):
+		admin.Put("schedules/q", walkSchedule).Want(201)
 	case strings.Contains(template, "/channels/"):
 		id = owner.OpenChannel(nil).ChannelID()
 		s.stillOwned = func() { owner.Get("channels/" + id).Want(200) }

@@ -10,14 +10,14 @@ import (
 )
 
 // totals says where a queue's messages are. Stored is the sum of its counts.
-type totals struct{ published, stored, acked, rejected, expired, maxlen, purged, deadLettered, moved int64 }
+type totals struct{ published, stored, acked, rejected, expired, maxlen, purged, deadLettered, moved, deleted int64 }
 
 func totalsOf(q api.Queue) totals {
 	return totals{
 		published: q.PublishedTotal, stored: q.Counts.Ready + q.Counts.Unacked + q.Counts.Delayed + q.Counts.Dead,
-		acked: q.AckedTotal, deadLettered: q.DeadLetteredTotal, moved: q.MovedTotal,
+		acked: q.AckedTotal, deadLettered: q.DeadLetteredTotal, moved: q.DiscardedTotal.Moved,
 		rejected: q.DiscardedTotal.Rejected, expired: q.DiscardedTotal.Expired,
-		maxlen: q.DiscardedTotal.Maxlen, purged: q.DiscardedTotal.Purged,
+		maxlen: q.DiscardedTotal.Maxlen, purged: q.DiscardedTotal.Purged, deleted: q.DiscardedTotal.Deleted,
 	}
 }
 
@@ -132,7 +132,7 @@ func TestMetricsShowAQueuesTotals(t *testing.T) {
 		`queue_discarded_total{queue="q",reason="purged",vhost="default"}`:   4,
 		`queue_discarded_total{queue="q",reason="maxlen",vhost="default"}`:   5,
 		`queue_dead_lettered_total{queue="failing",vhost="default"}`:         2,
-		`queue_moved_total{queue="dlq",vhost="default"}`:                     1,
+		`queue_discarded_total{queue="dlq",reason="moved",vhost="default"}`:  1,
 	} {
 		if series[name] != want {
 			t.Errorf("%s is %v, want %v", name, series[name], want)

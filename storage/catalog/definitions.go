@@ -72,5 +72,9 @@ func readVhostDefinitions(ctx context.Context, tx pgx.Tx, vhosts []model.Vhost) 
 		WHERE vhost_id = ANY($1) ORDER BY name`,
 		func(v *model.VhostDefinition) { v.Permissions = append(v.Permissions, p) },
 		&p.User, &p.Configure, &p.Write, &p.Read)
+	var s model.Schedule
+	each(`SELECT vhost_id, `+scheduleColumns+` FROM warren.schedules WHERE vhost_id = ANY($1) ORDER BY name`,
+		func(v *model.VhostDefinition) { v.Schedules, s = append(v.Schedules, s), model.Schedule{} },
+		scheduleTargets(&s)...)
 	return definitions, tx.SendBatch(ctx, &batch).Close()
 }

@@ -64,6 +64,13 @@ func lockDefinitions(ctx context.Context, tx pgx.Tx, names []string) (current mo
 	if err := access.Lock(ctx, tx); err != nil {
 		return current, nil, err
 	}
+	// No tick may come between reading a schedule and writing it back.
+	err = tx.QueryRow(ctx, `
+		WITH locked AS (SELECT FROM warren.schedules WHERE vhost_id IN (SELECT id FROM warren.vhosts WHERE name = ANY($1)) FOR UPDATE)
+		SELECT clock_timestamp(), count(*) FROM locked`, names).Scan(&current.ReadAt, nil)
+	if err != nil {
+		return current, nil, err
+	}
 	if current.Vhosts, err = readVhostDefinitions(ctx, tx, vhosts); err != nil {
 		return current, nil, err
 	}
@@ -101,8 +108,12 @@ func insertTopology(ctx context.Context, tx pgx.Tx, vhosts []model.VhostDefiniti
 	exchanges := pg.InsertInto("warren.exchanges", `vhost_id, name, type, durable, auto_delete, internal, alternate_exchange`)
 	queues := pg.InsertInto("warren.queues", `vhost_id, name, `+settingColumns)
 	bindings := pg.InsertInto("warren.bindings", `vhost_id, id, `+bindingColumns)
+	var schedules pgx.Batch
 	for _, v := range vhosts {
 		id := ids[v.Name]
+		for _, s := range v.Schedules {
+			schedules.Queue(saveSchedule, scheduleRow(id, s)...)
+		}
 		for _, e := range v.Exchanges {
 			exchanges.Add(exchangeRow{id, e.Name, e.Type, e.Durable, e.AutoDelete, e.Internal, e.Alternate})
 		}
@@ -112,6 +123,9 @@ func insertTopology(ctx context.Context, tx pgx.Tx, vhosts []model.VhostDefiniti
 		for _, b := range v.Bindings {
 			bindings.Add(bindingRow{id, b.ID(), b.Source, b.Destination, b.ToExchange, b.RoutingKey, b.Arguments})
 		}
+	}
+	if err := tx.SendBatch(ctx, &schedules).Close(); err != nil {
+		return err
 	}
 	return pg.WriteAll(ctx, tx, exchanges, queues, bindings)
 }

@@ -24,7 +24,8 @@ func (s *Store) Overview(ctx context.Context, vhost, user string, visible func(n
 			return err
 		})
 		p.Add(`
-			SELECT q.name, t.ready, t.blocked, t.leased, t.delayed, t.dead, t.published, t.delivered, (SELECT count(*) FROM warren.consumers WHERE queue_id = q.id)
+			SELECT q.name, t.ready, t.blocked, t.leased, t.delayed, t.dead, t.done, t.published, t.delivered,
+			       (SELECT count(*) FROM warren.consumers WHERE queue_id = q.id)
 			FROM warren.queues q, warren.totals(q.id) t WHERE q.vhost_id = `+pg.VhostID("$1")+` AND q.caller IS NULL`, vhost,
 		).Each(func(rows pgx.Rows) error {
 			var (
@@ -32,7 +33,7 @@ func (s *Store) Overview(ctx context.Context, vhost, user string, visible func(n
 				t         model.Totals
 				consumers int64
 			)
-			err := rows.Scan(&name, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Dead, &t.Published, &t.Delivered, &consumers)
+			err := rows.Scan(&name, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Dead, &t.Done, &t.Published, &t.Delivered, &consumers)
 			if visible(name) {
 				o.Queues, o.Consumers, o.Totals = o.Queues+1, o.Consumers+consumers, o.Totals.Add(t)
 			}

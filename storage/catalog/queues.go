@@ -15,13 +15,13 @@ const (
 	// settingColumns have the JSON names of model.QueueSettings. The first five never change.
 	settingColumns  = `durable, exclusive, auto_delete, single_active_consumer, max_priority, ` + editableColumns
 	editableColumns = `lease_ms, expires_ms, message_ttl_ms, max_length, max_bytes, overflow, max_deliveries, retry_backoff,
-		dead_letter_exchange, dead_letter_routing_key, max_unacked_per_key, paused, max_unacked, rate_limit`
+		dead_letter_exchange, dead_letter_routing_key, max_unacked_per_key, paused, max_unacked, rate_limit, retain_ms`
 
 	refColumns   = `q.id, q.vhost_id, q.name, coalesce(q.channel_id, 0), coalesce(q.caller, '')`
 	selectQueues = `
 		SELECT ` + refColumns + `, to_jsonb(q), q.created_at, t.ready, t.leased, t.delayed, t.dead, t.bytes, t.published, t.delivered,
-		       t.acked, t.dead_lettered, t.moved, t.rejected, t.expired, t.maxlen, t.purged, t.blocked, t.retrying, t.tokens, t.tokens_at, clock_timestamp(),
-		       (SELECT count(*) FROM warren.consumers WHERE queue_id = q.id),
+		       t.acked, t.dead_lettered, t.moved, t.rejected, t.expired, t.maxlen, t.purged, t.blocked, t.retrying, t.done, t.deleted,
+		       t.tokens, t.tokens_at, clock_timestamp(), (SELECT count(*) FROM warren.consumers WHERE queue_id = q.id),
 		       CASE WHEN t.ready + t.blocked > 0 THEN (
 		           SELECT greatest(0, 1000 * extract(epoch FROM now() - since))::bigint FROM warren.waiting_since(q.id)) END
 		FROM warren.queues q, warren.totals(q.id) t `
@@ -32,7 +32,7 @@ func scanQueue(row pgx.Row) (q model.Queue, err error) {
 	t := &q.Totals
 	err = row.Scan(&q.ID, &q.VhostID, &q.Name, &q.ChannelID, &q.Caller, &q.Settings, &q.CreatedAt,
 		&t.Ready, &t.Unacked, &t.Delayed, &t.Dead, &t.Bytes, &t.Published, &t.Delivered,
-		&t.Acked, &t.DeadLettered, &t.Moved, &t.Rejected, &t.Expired, &t.Maxlen, &t.Purged, &t.Blocked, &t.Retrying,
+		&t.Acked, &t.DeadLettered, &t.Moved, &t.Rejected, &t.Expired, &t.Maxlen, &t.Purged, &t.Blocked, &t.Retrying, &t.Done, &t.Deleted,
 		&q.Bucket.Tokens, (*zeronull.Timestamptz)(&q.Bucket.At), &q.ReadAt, &q.Consumers, &q.OldestReadyAgeMs)
 	return q, err
 }

@@ -56,9 +56,10 @@ func (s *Store) Stats(ctx context.Context, queues int) (stats Stats, err error) 
 		t := &stats.Totals
 		p.Add(`
 			SELECT count(*), greatest(count(*) FILTER (WHERE `+namedByUser+`) - $1, 0),
-			       coalesce(sum(t.ready), 0), coalesce(sum(t.blocked), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0)
+			       coalesce(sum(t.ready), 0), coalesce(sum(t.blocked), 0), coalesce(sum(t.leased), 0), coalesce(sum(t.delayed), 0), coalesce(sum(t.dead), 0),
+			       coalesce(sum(t.done), 0)
 			FROM warren.queues q, warren.totals(q.id) t`, queues,
-		).Into(&stats.QueueCount, &stats.OmittedQueues, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Dead)
+		).Into(&stats.QueueCount, &stats.OmittedQueues, &t.Ready, &t.Blocked, &t.Unacked, &t.Delayed, &t.Dead, &t.Done)
 		pg.Collect(p.Add(selectQueues+`WHERE q.id = ANY (ARRAY(`+mostWorrying+`))`, queues), &watched, scanQueue)
 		pg.Collect(p.Add(selectVhosts), &vhosts, scanVhost)
 		p.Add(`

@@ -22,6 +22,7 @@ func addToCounters(more string) string {
 		published = c.published + d.published, delivered = c.delivered + d.delivered, acked = c.acked + d.acked,
 		dead_lettered = c.dead_lettered + d.dead_lettered, moved = c.moved + d.moved,
 		rejected = c.rejected + d.rejected, expired = c.expired + d.expired, maxlen = c.maxlen + d.maxlen, purged = c.purged + d.purged,
+		done = c.done + d.done, deleted = c.deleted + d.deleted,
 		blocked = c.blocked + d.blocked, retrying = c.retrying + d.retrying, tokens = coalesce(d.tokens, c.tokens), tokens_at = coalesce(d.tokens_at, c.tokens_at),
 		position = greatest(c.position, d.position), used_at = greatest(c.used_at, d.used_at), refilled_at = greatest(c.refilled_at, d.refilled_at),
 		floors = ARRAY(
@@ -30,8 +31,8 @@ func addToCounters(more string) string {
 			FROM unnest(c.floors, d.floors) WITH ORDINALITY AS l (old, new, lane))` + more + `
 	WHEN NOT MATCHED THEN INSERT VALUES (
 		d.subject_id, 0, 0, d.ready, d.leased, d.delayed, d.dead, d.bytes, d.published, d.delivered, d.acked, d.dead_lettered, d.moved,
-		d.rejected, d.expired, d.maxlen, d.purged, d.position, d.blocked, d.retrying, d.used_at, d.refilled_at, d.tokens_at, d.slot, d.floors,
-		d.line_floor, d.blocked_floor, d.promoted_floor, d.tokens)`
+		d.rejected, d.expired, d.maxlen, d.purged, d.position, d.blocked, d.retrying, d.done, d.deleted, d.used_at, d.refilled_at, d.tokens_at,
+		d.slot, d.floors, d.line_floor, d.blocked_floor, d.promoted_floor, d.tokens)`
 }
 
 var (
@@ -72,7 +73,7 @@ func appendCounters(text []byte, id int64, slot int32, t *rules.Tally) []byte {
 	text = append(text, `"(`...)
 	for _, number := range [...]int64{
 		id, 0, 0, t.Ready, t.Unacked, t.Delayed, t.Dead, t.Bytes, t.Published, t.Delivered, t.Acked, t.DeadLettered, t.Moved,
-		t.Rejected, t.Expired, t.Maxlen, t.Purged, t.LastPosition, t.Blocked, t.Retrying,
+		t.Rejected, t.Expired, t.Maxlen, t.Purged, t.LastPosition, t.Blocked, t.Retrying, t.Done, t.Deleted,
 	} {
 		text = append(strconv.AppendInt(text, number, 10), ',')
 	}

@@ -115,7 +115,7 @@ func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.
 		if err := cmp.Or(err, part.Err); err != nil {
 			return outcome, err
 		}
-		part.Done, part.Lost = outcome.Done+part.Done, append(outcome.Lost, part.Lost...)
+		part.Done, part.Lost, part.Missed = outcome.Done+part.Done, append(outcome.Lost, part.Lost...), append(outcome.Missed, part.Missed...)
 		outcome, command = part, part.Rest
 	}
 	return outcome, nil

@@ -181,9 +181,10 @@ const (
 			WHERE (message).ordering_key IS NOT NULL GROUP BY 1) counted USING (line)
 		WHERE (l.length, l.out) IS DISTINCT FROM (counted.length, counted.out) OR l.floor > counted.first`
 	wrongTotals = `
-		SELECT count(*) FROM warren.queues q, warren.totals(q.id) t WHERE (t.ready, t.leased, t.delayed, t.dead, t.blocked, t.bytes) <> (
+		SELECT count(*) FROM warren.queues q, warren.totals(q.id) t WHERE (t.ready, t.leased, t.delayed, t.dead, t.done, t.blocked, t.bytes) <> (
 			(SELECT count(*) FROM warren.ready WHERE queue_id = q.id), (SELECT count(*) FROM warren.leased WHERE queue_id = q.id),
 			(SELECT count(*) FROM warren.delayed WHERE queue_id = q.id), (SELECT count(*) FROM warren.dead WHERE queue_id = q.id),
+			(SELECT count(*) FROM warren.done WHERE queue_id = q.id),
 			(SELECT count(*) FROM warren.blocked WHERE queue_id = q.id), (SELECT coalesce(sum((message).size), 0) FROM warren.blocked WHERE queue_id = q.id) +
 			(SELECT coalesce(sum((message).size), 0) FROM warren.ready WHERE queue_id = q.id) +
 			(SELECT coalesce(sum((message).size), 0) FROM warren.delayed WHERE queue_id = q.id))`
@@ -191,7 +192,8 @@ const (
 		SELECT count(*) FROM warren.bodies b FULL JOIN (
 			SELECT id, count(*) AS copies FROM (
 				SELECT message FROM warren.ready UNION ALL SELECT message FROM warren.leased UNION ALL SELECT message FROM warren.delayed
-				UNION ALL SELECT message FROM warren.blocked UNION ALL SELECT message FROM warren.dead UNION ALL SELECT message FROM warren.dead_letters) m,
+				UNION ALL SELECT message FROM warren.blocked UNION ALL SELECT message FROM warren.dead UNION ALL SELECT message FROM warren.dead_letters
+				UNION ALL SELECT message FROM warren.done) m,
 				unnest(ARRAY[(message).body_id, (message).headers_id]) AS id
 			WHERE id IS NOT NULL GROUP BY 1) used USING (id)
 		WHERE b.copies IS DISTINCT FROM used.copies`

@@ -78,9 +78,8 @@ func (e *Engine) Excess(ctx context.Context, queue model.Queue) (int64, error) {
 func (e *Engine) Trim(ctx context.Context, vhost model.VhostRef, queue model.Queue) error {
 	if !queue.Settings.Holds(0, queue.Totals.Bytes) {
 		q := &rules.Queue{Settings: queue.Settings}
-		err := e.scan(ctx, queue.ID, []model.State{model.Blocked, model.Ready, model.Delayed}, func(glimpses []rules.Glimpse) error {
-			_, err := e.sweep(vhost, rules.Drop, slices.DeleteFunc(glimpses, func(g rules.Glimpse) bool { return !q.IsOversize(g.Size) }))
-			return err
+		_, err := e.sweepAll(ctx, Selection{QueueID: queue.ID, States: Waiting}, func(found []model.Peeked) (rules.Outcome, error) {
+			return e.Sweeping(vhost, rules.Drop)(slices.DeleteFunc(slices.Clone(found), func(m model.Peeked) bool { return !q.IsOversize(m.Size) }))
 		})
 		if err != nil {
 			return err

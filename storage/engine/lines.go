@@ -56,7 +56,7 @@ func (r *reading) readLoneLines(p *pg.Pipeline, acks []model.Lease) {
 const selectLines = `
 	SELECT k.n, l.ctid, l.out, l.length - l.out, l.floor, f.ctid, f.position, f.deliveries, f.ready_at, f.expires_at,
 	       CASE WHEN coalesce(sum(pg_column_size(f.message)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) < $6 THEN f.message END,
-	       l.lane
+	       l.lane, f.born
 	FROM unnest($1::bytea[], $2::bigint[], $3::integer[], $4::bigint[]) WITH ORDINALITY AS k (line, floor, leaving, most_out, n)
 	CROSS JOIN LATERAL (SELECT ctid, * FROM warren.lines WHERE line = k.line AND version >= k.floor ORDER BY version DESC LIMIT 1) l
 	LEFT JOIN LATERAL (
@@ -97,6 +97,7 @@ func (r *reading) readLines(p *pg.Pipeline, needs rules.Needs) {
 		follower := &rules.Row{
 			Place:   model.Place{State: model.Blocked, QueueID: id.QueueID, Position: decodeInt(raw[6])},
 			Address: decodeAddress(raw[5]), Deliveries: int(decodeInt(raw[7])), Until: decodeTime(raw[8]), ExpiresAt: decodeTime(raw[9]),
+			Born: decodeInt(raw[12]),
 		}
 		if line.Followers = append(line.Followers, follower); raw[10] == nil {
 			return nil
@@ -163,13 +164,11 @@ func (e *Engine) Realign(ctx context.Context, vhost model.VhostRef, queueID, fro
 	if to == from {
 		return nil
 	} else if to < from {
-		return e.scan(ctx, queueID, []model.State{model.Ready}, func(glimpses []rules.Glimpse) error {
-			_, err := e.sweep(vhost, rules.Reblock, glimpses)
-			return err
-		})
+		_, err := e.sweepAll(ctx, Selection{QueueID: queueID, States: []model.State{model.Ready}}, e.Sweeping(vhost, rules.Reblock))
+		return err
 	}
 	// A line that is refilled gets a new version, and so is met again if it has room for still more.
-	upTo, err := e.LastPosition(ctx, queueID)
+	walk, err := e.BeginWalk(ctx, queueID)
 	for after, more := int64(0), true; more && err == nil; {
 		var lines []model.Line
 		last := after
@@ -178,11 +177,11 @@ func (e *Engine) Realign(ctx context.Context, vhost model.VhostRef, queueID, fro
 				&lines, func(row pgx.Row) (model.Line, error) { return scanLine(row, &last) })
 			return nil
 		})
-		after, more = last, len(lines) == partRows && last < upTo
+		after, more = last, len(lines) == partRows && last < walk.UpTo
 		if short := slices.DeleteFunc(lines, func(l model.Line) bool { return l.Out >= to || l.Blocked == 0 }); len(short) > 0 && err == nil {
 			_, err = e.Do(vhost, rules.Refill(column(short, func(l *model.Line) rules.LineID { return rules.LineID{QueueID: queueID, Key: l.Key} })))
 			if more = true; err == nil {
-				upTo, err = e.LastPosition(ctx, queueID)
+				walk, err = e.BeginWalk(ctx, queueID)
 			}
 		}
 	}

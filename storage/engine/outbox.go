@@ -24,6 +24,24 @@ type Posted struct {
 	PublishedAt time.Time
 }
 
+// Kept is a message from SQL that has been refused.
+type Kept struct {
+	Posted
+	RetryAt   time.Time
+	LastError *string
+}
+
+const postedColumns = `id, role_name, exchange, routing_key, message_id, options, is_json, body, published_at, coalesce(ordering_key, '')`
+
+func scanPosted(row pgx.Row, more ...any) (m Posted, err error) {
+	m.State = model.Posted
+	err = row.Scan(append([]any{&m.Position, &m.Role, &m.Exchange, &m.RoutingKey, &m.MessageID, &m.Options, &m.IsJSON, &m.Body, &m.PublishedAt, &m.OrderingKey}, more...)...)
+	return m, err
+}
+
+// bytesBefore sums the rows of warren.outbox that come before each.
+const bytesBefore = `coalesce(sum(octet_length(body) + octet_length(options)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0)`
+
 // keptWith is true of the kept messages of the vhost $1 that have an ordering key.
 func keptWith(key string) string {
 	return `retry_at IS NOT NULL AND ordering_key IS NOT NULL AND vhost_id::text || ' ' || ordering_key = $1::integer::text || ' ' || ` + key
@@ -40,17 +58,15 @@ func (e *Engine) Posted(ctx context.Context, task *Task) (posted []Posted, err e
 	}
 	err = e.db.Look(ctx, func(p *pg.Pipeline) error {
 		pg.Collect(p.Add(`
-			SELECT id, role_name, exchange, routing_key, message_id, options, is_json, body, published_at, coalesce(ordering_key, ''), coalesce((
+			SELECT `+postedColumns+`, coalesce((
 				SELECT id FROM warren.outbox WHERE weighed.ordering_key IS NOT NULL AND `+keptWith("weighed.ordering_key")+` AND id < weighed.id
 				ORDER BY id DESC LIMIT 1), 0)
-			FROM (SELECT *, sum(octet_length(body) + octet_length(options)) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
+			FROM (SELECT *, `+bytesBefore+` AS before
 			      FROM (SELECT * FROM warren.outbox WHERE vhost_id = $1 AND `+selection+` LIMIT $2) first) weighed
-			WHERE coalesce(before, 0) < $3 ORDER BY id`, append([]any{task.Vhost.ID, partRows, StepBytes}, args...)...),
+			WHERE before < $3 ORDER BY id`, append([]any{task.Vhost.ID, partRows, StepBytes}, args...)...),
 			&posted, func(row pgx.Row) (Posted, error) {
-				m := Posted{Place: model.Place{State: model.Posted}}
 				var keptBefore int64
-				err := row.Scan(&m.Position, &m.Role, &m.Exchange, &m.RoutingKey, &m.MessageID, &m.Options, &m.IsJSON, &m.Body, &m.PublishedAt,
-					&m.OrderingKey, &keptBefore)
+				m, err := scanPosted(row, &keptBefore)
 				m.Held = keptBefore != 0 && !slices.ContainsFunc(posted, func(other Posted) bool { return other.Position == keptBefore })
 				return m, err
 			})
@@ -62,15 +78,43 @@ func (e *Engine) Posted(ctx context.Context, task *Task) (posted []Posted, err e
 	return posted, err
 }
 
-// Postpone sets refused messages aside, for a tenth of their age but from 1 to 30 seconds. Those of a deleted vhost go with it.
-func (e *Engine) Postpone(ctx context.Context, refused []model.Place) error {
+// Postpone sets refused messages aside, with the reasons. Those of a deleted vhost go with it.
+func (e *Engine) Postpone(ctx context.Context, ids []int64, reasons []string) error {
 	return e.db.Look(ctx, func(p *pg.Pipeline) error {
-		ids := column(refused, func(place *model.Place) int64 { return place.Position })
 		p.Add(`DELETE FROM warren.outbox o WHERE id = ANY ($1) AND (SELECT v.id FROM warren.vhosts v WHERE v.id = o.vhost_id) IS NULL`, ids)
-		p.Add(`UPDATE warren.outbox SET retry_at = now() + least(greatest((now() - published_at) / 10, '1 second'), '30 seconds')
-			WHERE id = ANY ($1)`, ids)
+		p.Add(`UPDATE warren.outbox SET retry_at = `+pg.RetryAt("published_at")+`, last_error = ($2::text[])[array_position($1, id)]
+			WHERE id = ANY ($1)`, ids, reasons)
 		return nil
 	})
+}
+
+// Kept lists up to "most" of a vhost's kept messages, after an id, and tells whether there are more.
+func (e *Engine) Kept(ctx context.Context, vhost string, after int64, most int) (kept []Kept, more bool, err error) {
+	err = e.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
+		pg.Collect(p.Add(`
+			SELECT `+postedColumns+`, retry_at, last_error, total > n FROM (
+				SELECT *, `+bytesBefore+` AS before, row_number() OVER () AS n, count(*) OVER () AS total
+				FROM (SELECT * FROM warren.outbox WHERE id > $2 AND (vhost_id = `+pg.VhostID("$1")+` AND num_nulls(retry_at) = 0) IS TRUE
+				      ORDER BY id LIMIT $3 + 1) first) weighed
+			WHERE n <= $3 AND before < $4`, vhost, after, most, StepBytes),
+			&kept, func(row pgx.Row) (k Kept, err error) {
+				k.Posted, err = scanPosted(row, &k.RetryAt, &k.LastError, &more)
+				return k, err
+			})
+	})
+	return kept, more, err
+}
+
+// DiscardKept deletes those of the messages that a vhost is keeping, and returns the ordering key of each.
+func (e *Engine) DiscardKept(ctx context.Context, vhostID int32, ids []int64) (keys []string, err error) {
+	err = e.db.Pipe(ctx, func(p *pg.Pipeline) error {
+		p.Add(`
+			WITH discarded AS (
+				DELETE FROM warren.outbox WHERE id = ANY ($2) AND (vhost_id = $1 AND num_nulls(retry_at) = 0) IS TRUE RETURNING coalesce(ordering_key, ''))
+			SELECT ARRAY(TABLE discarded)`, vhostID, ids).Into(&keys)
+		return nil
+	})
+	return keys, err
 }
 
 // Hasten has the first kept messages of these ordering keys tried again now: one of each, or else up to a part in all.

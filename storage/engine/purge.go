@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,29 +11,40 @@ import (
 	"github.com/warrenmq/warren/storage/rules"
 )
 
-func (e *Engine) sweep(vhost model.VhostRef, event rules.Event, glimpses []rules.Glimpse) (done int, err error) {
-	if len(glimpses) == 0 {
-		return 0, nil
+// Waiting are the states of the messages that wait for a consumer.
+var Waiting = []model.State{model.Ready, model.Blocked, model.Delayed}
+
+// PlacesOf says where messages were found.
+func PlacesOf(found []model.Peeked) []model.Place {
+	return column(found, func(m *model.Peeked) model.Place { return m.Place })
+}
+
+// Sweeping applies an event to the messages that it is given.
+func (e *Engine) Sweeping(vhost model.VhostRef, event rules.Event) Act {
+	return func(found []model.Peeked) (rules.Outcome, error) {
+		if len(found) == 0 {
+			return rules.Outcome{}, nil
+		}
+		return e.Do(vhost, rules.Sweep{Event: event, Places: PlacesOf(found)})
 	}
-	outcome, err := e.Do(vhost, rules.Sweep{Event: event, Places: column(glimpses, func(g *rules.Glimpse) model.Place { return g.Place })})
-	return outcome.Done, err
+}
+
+// sweepAll is an action with no limit on its time.
+func (e *Engine) sweepAll(ctx context.Context, selection Selection, act Act) (done int, err error) {
+	action := Action{Selection: selection, Act: act, Most: math.MaxInt}
+	if action.Walk, err = e.BeginWalk(ctx, selection.QueueID); err == nil {
+		err = e.Run(ctx, &action, func() bool { return true })
+	}
+	return action.Done, err
 }
 
 // Purge discards the messages that are in the given states when it starts. A caller that goes away does not stop it.
-func (e *Engine) Purge(ctx context.Context, vhost model.VhostRef, queueID int64, states []model.State) (purged int64, err error) {
-	// The blocked ones go first, so that none is promoted in vain, and again last, for any that an ack promoted under our hands.
-	if i := slices.Index(states, model.Blocked); i >= 0 {
-		states = slices.Concat([]model.State{model.Blocked}, states[:i], states[i+1:], []model.State{model.Blocked})
-	}
-	err = e.scan(context.WithoutCancel(ctx), queueID, states, func(glimpses []rules.Glimpse) error {
-		done, err := e.sweep(vhost, rules.Purge, glimpses)
-		purged += int64(done)
-		return err
-	})
+func (e *Engine) Purge(ctx context.Context, vhost model.VhostRef, queueID int64, states []model.State) (int64, error) {
+	purged, err := e.sweepAll(context.WithoutCancel(ctx), Selection{QueueID: queueID, States: states}, e.Sweeping(vhost, rules.Purge))
 	if purged > 0 {
 		err = model.Interrupted(err)
 	}
-	return purged, err
+	return int64(purged), err
 }
 
 // Reap removes a part of what deleted queues, channels and consumers have left behind, and tells whether there may be more.
@@ -51,8 +61,8 @@ func (e *Engine) Reap(ctx context.Context, task *Task) (more bool, err error) {
 		pg.Collect(p.Add(`
 			SELECT subject_id, array_remove(ARRAY[
 				CASE WHEN t.leased > 0 AND t.position > 0 THEN 'unacked' END, CASE WHEN t.ready > 0 THEN 'ready' END,
-				CASE WHEN t.blocked > 0 THEN 'blocked' END, CASE WHEN t.delayed > 0 THEN 'delayed' END, CASE WHEN t.dead > 0 THEN 'dead' END], NULL),
-				t.line_floor
+				CASE WHEN t.blocked > 0 THEN 'blocked' END, CASE WHEN t.delayed > 0 THEN 'delayed' END, CASE WHEN t.dead > 0 THEN 'dead' END,
+				CASE WHEN t.done > 0 THEN 'done' END], NULL), t.line_floor
 			FROM (SELECT subject_id FROM warren.tombstones WHERE due_at BETWEEN $1 AND now() ORDER BY due_at LIMIT 100) due, warren.totals(subject_id) t`, task.First),
 			&buried, func(row pgx.Row) (t tombstone, err error) {
 				err = row.Scan(&t.id, &t.held, &t.lineFloor)
@@ -61,31 +71,31 @@ func (e *Engine) Reap(ctx context.Context, task *Task) (more bool, err error) {
 		return nil
 	})
 	var (
-		glimpses     []rules.Glimpse
+		found        []model.Peeked
 		begun, empty []int64
 	)
 	for _, t := range buried {
-		if err != nil || len(glimpses) >= partRows {
+		if err != nil || len(found) >= partRows {
 			break
 		}
-		before := len(glimpses)
-		for i := 0; i < len(t.held) && err == nil && len(glimpses) < partRows; i++ {
-			var some []rules.Glimpse
-			some, _, err = e.glimpse(ctx, model.Place{State: t.held[i], QueueID: t.id}, math.MaxInt64)
-			glimpses = append(glimpses, some...)
+		before := len(found)
+		if len(t.held) > 0 {
+			var some part
+			some, err = e.scan(ctx, Selection{QueueID: t.id, States: t.held}, span{upTo: math.MaxInt64, limit: partRows})
+			found = append(found, some.found...)
 		}
 		hasLines := false
-		if len(glimpses) == before && t.lineFloor != 0 && err == nil {
+		if len(found) == before && t.lineFloor != 0 && err == nil {
 			hasLines, err = e.reapLines(ctx, t.id)
 		}
-		if len(glimpses) > before || hasLines {
+		if len(found) > before || hasLines {
 			begun = append(begun, t.id)
 		} else {
 			empty = append(empty, t.id)
 		}
 	}
 	if err == nil {
-		_, err = e.sweep(model.VhostRef{}, rules.Purge, glimpses)
+		_, err = e.Sweeping(model.VhostRef{}, rules.Purge)(found)
 	}
 	if err != nil || buried == nil {
 		return false, err

@@ -80,7 +80,7 @@ func (r *reading) readQueues(p *pg.Pipeline, ids []int64, names []string) {
 		       t.position, t.line_floor, t.tokens, t.tokens_at,
 		       durable, exclusive, auto_delete, single_active_consumer, max_priority, lease_ms, expires_ms, message_ttl_ms,
 		       max_length, max_bytes, overflow, max_deliveries, retry_backoff, dead_letter_exchange, dead_letter_routing_key,
-		       max_unacked_per_key, paused, max_unacked, rate_limit
+		       max_unacked_per_key, paused, max_unacked, rate_limit, retain_ms
 		FROM warren.queues q, warren.totals(q.id) t WHERE q.id = ANY (`+subjects+`)`, ids, r.vhostID, names,
 	).Each(func(rows pgx.Rows) error {
 		q := &rules.Queue{}
@@ -89,7 +89,7 @@ func (r *reading) readQueues(p *pg.Pipeline, ids []int64, names []string) {
 			&q.LastPosition, &q.LineFloor, &q.Bucket.Tokens, (*zeronull.Timestamptz)(&q.Bucket.At),
 			&s.Durable, &s.Exclusive, &s.AutoDelete, &s.SingleActiveConsumer, &s.MaxPriority, &s.LeaseMs, &s.ExpiresMs, &s.MessageTTLMs,
 			&s.MaxLength, &s.MaxBytes, &s.Overflow, &s.MaxDeliveries, &s.RetryBackoff, &s.DeadLetterExchange, &s.DeadLetterRoutingKey,
-			&s.MaxUnackedPerKey, &s.Paused, &s.MaxUnacked, &s.RateLimit)
+			&s.MaxUnackedPerKey, &s.Paused, &s.MaxUnacked, &s.RateLimit, &s.RetainMs)
 		if r.state.Queues[q.ID], q.Locked = q, r.locked[q.ID]; !q.Locked {
 			r.unlocked = append(r.unlocked, q)
 		}
@@ -167,6 +167,21 @@ func leaseColumn(leases []model.Lease) [][]byte {
 	return column(leases, func(lease *model.Lease) []byte { return lease[:] })
 }
 
+// ackLeases deletes the leases $1 of the queues $2. Where a queue has a history, it writes the done rows too, so that the
+// messages need not travel to the node and back.
+const ackLeases = `
+	WITH acked AS (
+		DELETE FROM warren.leased WHERE lease = ANY ($1)
+		RETURNING lease, holder_id, (message).persistent, (message).body_id, (message).headers_id, (message).ordering_key, queue_id, deliveries, joined, born,
+		          CASE WHEN queue_id = ANY (ARRAY(SELECT id FROM warren.queues WHERE id = ANY ($2) AND retain_ms IS NOT NULL)) THEN message END AS kept
+	), retained AS (
+		INSERT INTO warren.done SELECT queue_id, coalesce(joined, ` + leasePosition + `), statement_timestamp(), deliveries, 0, kept, born
+		FROM acked WHERE num_nulls(kept) = 0
+	)
+	SELECT lease, holder_id, persistent, body_id, headers_id, ordering_key,
+	       queue_id = ANY (ARRAY(SELECT id FROM warren.queues WHERE id = ANY ($2) AND ` + isGated + `)), num_nulls(kept) = 0
+	FROM acked`
+
 // removeAcked is the one write that comes before the decision. It saves locking each row first.
 func (r *reading) removeAcked(p *pg.Pipeline, leases []model.Lease) {
 	if len(leases) == 0 {
@@ -174,16 +189,11 @@ func (r *reading) removeAcked(p *pg.Pipeline, leases []model.Lease) {
 	}
 	r.state.Acked, r.state.Gated = make(map[model.Lease]*rules.Row, len(leases)), map[int64]bool{}
 	acked, messages := make([]rules.Row, len(leases)), make([]model.Message, len(leases))
-	p.Add(`
-		DELETE FROM warren.leased WHERE lease = ANY ($1)
-		RETURNING lease, holder_id, (message).persistent, (message).body_id, (message).headers_id, (message).ordering_key,
-		          queue_id = ANY (ARRAY(SELECT id FROM warren.queues WHERE id = ANY ($2) AND `+isGated+`))`,
-		leaseColumn(leases), distinct(column(leases, (*model.Lease).QueueID)),
-	).Each(func(rows pgx.Rows) error {
+	p.Add(ackLeases, leaseColumn(leases), distinct(column(leases, (*model.Lease).QueueID))).Each(func(rows pgx.Rows) error {
 		raw, n := rows.RawValues(), len(r.state.Acked)
 		lease := model.Lease(raw[0])
 		messages[n] = model.Message{Persistent: raw[2][0] == 1, BodyID: decodeInt(raw[3]), HeadersID: decodeInt(raw[4]), OrderingKey: string(raw[5])}
-		acked[n] = rules.Row{Place: lease.Place(), Holder: decodeInt(raw[1]), Message: &messages[n]}
+		acked[n] = rules.Row{Place: lease.Place(), Holder: decodeInt(raw[1]), Message: &messages[n], Retained: raw[7][0] == 1}
 		if r.state.Acked[lease] = &acked[n]; raw[6][0] == 1 {
 			r.state.Gated[lease.QueueID()] = true
 		}

@@ -121,9 +121,6 @@ func decodeMessage(encoded, largeBody, largeHeaders []byte, m *model.Message) er
 		ID: string(f[8]), Exchange: string(f[9]), RoutingKey: string(f[10]), OrderingKey: string(f[19]),
 		Properties: f[11], Headers: f[12], BCC: f[13], Deaths: f[14], Body: f[16], Allowance: model.MaxCopies,
 	}
-	if f[5] != nil {
-		m.BodyID, m.Body = int64(order.Uint64(f[5])), bytes.Clone(largeBody)
-	}
 	if f[6] != nil {
 		m.TTLMs = new(int64(order.Uint64(f[6])))
 	}
@@ -133,14 +130,23 @@ func decodeMessage(encoded, largeBody, largeHeaders []byte, m *model.Message) er
 	if f[15] != nil {
 		m.LastError = new(string(f[15]))
 	}
-	if m.HeadersID = decodeInt(f[17]); largeHeaders != nil {
-		m.Headers, m.BCC, _ = bytes.Cut(bytes.Clone(largeHeaders), []byte{0})
-	}
 	if f[18] != nil {
 		m.Allowance = int(decodeInt(f[18]))
 	}
-	m.BodyWeight = int(order.Uint32(f[1])) - m.Weight()
+	m.BodyID, m.HeadersID, m.BodyWeight = decodeInt(f[5]), decodeInt(f[17]), int(order.Uint32(f[1]))-m.Weight()
+	setApart(m, bytes.Clone(largeBody), bytes.Clone(largeHeaders))
 	return nil
+}
+
+// setApart gives a message those of its large parts that are not nil. Its weight has counted them all along.
+func setApart(m *model.Message, body, headers []byte) {
+	if body != nil {
+		m.Body = body
+	}
+	if headers != nil && m.Headers == nil {
+		m.Headers, m.BCC, _ = bytes.Cut(headers, []byte{0})
+		m.BodyWeight -= len(m.Headers)
+	}
 }
 
 // The hot statements read their rows raw, since scanning costs as much as all else that a node does with them.

@@ -24,6 +24,8 @@ const (
 	UnusedQueues
 	Tombstones
 	OldDedupKeys
+	OldHistory
+	DueSchedules
 	NewPosts
 )
 

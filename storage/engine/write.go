@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,6 +31,7 @@ func (r *reading) write(p *pg.Pipeline, changes rules.Changes, bodies *bodies) {
 		r.insertRows(p, t, changes.Added)
 	}
 	writeLines(p, changes.Lines)
+	writeTicks(p, changes.Ticked)
 	if writeLapsed(p, changes); changes.Elections != nil {
 		p.Add(`SELECT warren.elect($1, coalesce($2::bigint[], '{}'))`, changes.Elections, changes.Demoted)
 	}
@@ -53,9 +55,9 @@ func micros(t time.Time) int64 {
 // selectCopies has a row for each copy. Each message is sent once, however many copies it has: those of $1[n] are
 // numbered $2[n] to $3[n]. The other parameters have an element for each copy.
 var selectCopies = ` FROM (
-	SELECT message, ($4::bigint[])[n] AS queue_id, ($5::bigint[])[n] AS position, ($6::integer[])[n] AS lane, ($7::bigint[])[n] AS secret,
+	SELECT message, n, ($4::bigint[])[n] AS queue_id, ($5::bigint[])[n] AS position, ($6::integer[])[n] AS lane, ($7::bigint[])[n] AS secret,
 	       ($8::integer[])[n] AS deliveries, nullif(($9::bigint[])[n], 0) AS holder_id, nullif(($12::bigint[])[n], 0) AS joined,
-	       ` + at(`($10::bigint[])[n]`) + ` AS until, ` + at(`($11::bigint[])[n]`) + ` AS expires_at
+	       ` + at(`($10::bigint[])[n]`) + ` AS until, ` + at(`($11::bigint[])[n]`) + ` AS expires_at, nullif(($13::bigint[])[n], 0) AS born
 	FROM (SELECT message, generate_series(first, last) AS n
 	      FROM (SELECT unnest($1::warren.message[]) AS message, unnest($2::integer[]) AS first, unnest($3::integer[]) AS last) m) copies) c`
 
@@ -81,7 +83,10 @@ func (r *reading) insertRows(p *pg.Pipeline, t table, added []rules.Row) {
 	}
 	args := []any{
 		encodeMessages(messages), firsts, lasts, of(rows, queueID), of(rows, position), of(rows, laneOf), of(rows, secret),
-		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, expiresAt), of(rows, joined),
+		of(rows, deliveries), of(rows, holder), of(rows, until), of(rows, expiresAt), of(rows, joined), of(rows, born),
+	}
+	if t.state == model.Done {
+		args = append(args, of(rows, func(row *rules.Row) int32 { return int32(slices.Index(model.Outcomes, row.Outcome)) }))
 	}
 	if t.state == model.DeadLetter {
 		// Each queue's exchange and routing key, as the rules saw them.
@@ -103,6 +108,7 @@ func of[V any](rows []*rules.Row, value func(*rules.Row) V) []V {
 func queueID(r *rules.Row) int64      { return r.QueueID }
 func position(r *rules.Row) int64     { return r.Position }
 func joined(r *rules.Row) int64       { return r.Joined }
+func born(r *rules.Row) int64         { return r.Born }
 func laneOf(r *rules.Row) int32       { return r.Lane }
 func expiresAt(r *rules.Row) int64    { return micros(r.ExpiresAt) }
 func secret(r *rules.Row) int64       { return r.Secret }
@@ -118,8 +124,8 @@ func writeLeases(p *pg.Pipeline, changes rules.Changes) {
 			WITH claimed AS (
 				DELETE FROM warren.ready r
 				USING unnest($1::tid[], $2::bigint[], $3::bigint[], $4::bigint[], $5::integer[]) AS c (address, holder_id, until, secret, deliveries)
-				WHERE r.ctid = c.address RETURNING r.queue_id, r.position, r.expires_at, r.message, r.joined, c.*)
-			INSERT INTO warren.leased SELECT queue_id, nullif(holder_id, 0), `+at("until")+`, expires_at, deliveries, `+leaseOf("claimed")+`, message, joined
+				WHERE r.ctid = c.address RETURNING r.queue_id, r.position, r.expires_at, r.message, r.joined, r.born, c.*)
+			INSERT INTO warren.leased SELECT queue_id, nullif(holder_id, 0), `+at("until")+`, expires_at, deliveries, `+leaseOf("claimed")+`, message, joined, born
 			FROM claimed`,
 			of(rows, address), of(rows, holder), of(rows, until), of(rows, secret), of(rows, deliveries))
 	}
@@ -128,6 +134,14 @@ func writeLeases(p *pg.Pipeline, changes rules.Changes) {
 			UPDATE warren.leased l SET holder_id = nullif(c.holder_id, 0), deadline = `+at("c.until")+`
 			FROM unnest($1::tid[], $2::bigint[], $3::bigint[]) AS c (address, holder_id, until) WHERE l.ctid = c.address`,
 			of(rows, address), of(rows, holder), of(rows, until))
+	}
+}
+
+func writeTicks(p *pg.Pipeline, ticked []*rules.Row) {
+	if ticked != nil {
+		p.Add(`
+			UPDATE warren.schedules s SET version = DEFAULT, next_at = c.at, due_at = greatest(c.at, now()), last_at = clock_timestamp(), last_error = NULL
+			FROM (SELECT unnest($1::tid[]) AS address, `+at(`unnest($2::bigint[])`)+` AS at) c WHERE s.ctid = c.address`, of(ticked, address), of(ticked, until))
 	}
 }
 

@@ -1,9 +1,13 @@
 package model
 
+import "time"
+
 // Definitions are the users, vhosts and topology of a broker, or some of them.
 type Definitions struct {
 	Users  []UserDefinition
 	Vhosts []VhostDefinition
+	// ReadAt is the database's time, in an import.
+	ReadAt time.Time
 }
 
 // UserDefinition is a user without its tokens.
@@ -21,6 +25,7 @@ type VhostDefinition struct {
 	Queues      []QueueDefinition
 	Bindings    []Binding
 	Permissions []PermissionDefinition
+	Schedules   []Schedule
 	// IsNew says that the import in progress made the vhost.
 	IsNew bool
 	// Barred names the users who are to have no permission here.

@@ -74,6 +74,20 @@ const (
 	DeliveryLimit Reason = "delivery_limit"
 )
 
+// Outcome is how a message left its queue: for one of the reasons to die, or in one of the ways below.
+type Outcome string
+
+// The outcomes that are no deaths.
+const (
+	Acked   Outcome = "acked"
+	Deleted Outcome = "deleted"
+	Purged  Outcome = "purged"
+	Moved   Outcome = "moved"
+)
+
+// Outcomes lists them all. Their indexes are stored.
+var Outcomes = []Outcome{Acked, Outcome(Rejected), Outcome(Expired), Outcome(Maxlen), Outcome(DeliveryLimit), Deleted, Purged, Moved}
+
 // Death is an entry in Message.Deaths.
 type Death struct {
 	Queue      string    `json:"queue"`
@@ -169,10 +183,14 @@ func LeasesOf(deliveries []Delivery) []Lease {
 type Peeked struct {
 	Message
 	Place
+	Handle Handle
+	// Age is the position at which it last joined the queue.
+	Age         int64
 	Count       int
 	Redelivered bool
-	// Until is when an unacked message's lease ends, or a delayed message is due.
-	Until time.Time
+	// Until is when an unacked message's lease ends, a delayed message is due, or a done one left.
+	Until   time.Time
+	Outcome Outcome
 }
 
 // Receipt confirms one published message. Its JSON is stored with the key of a request.

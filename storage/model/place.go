@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -9,15 +10,23 @@ import (
 // State is where in its queue a message is.
 type State string
 
-// The states of a message. In the last two it waits for a node to route it, and users do not see it.
+// The states of a message. In the last three it waits for a node to route it, and users do not see it.
 const (
 	Ready      State = "ready"
 	Blocked    State = "blocked"
 	Unacked    State = "unacked"
 	Delayed    State = "delayed"
 	Dead       State = "dead"
+	Done       State = "done"
 	DeadLetter State = "dead letter"
 	Posted     State = "posted"
+	Scheduled  State = "scheduled"
+)
+
+// The states that users see, and those of them in which a queue still holds a message.
+var (
+	States     = []State{Ready, Blocked, Unacked, Delayed, Dead, Done}
+	HeldStates = States[:5:5]
 )
 
 // Place names a stored message.
@@ -26,7 +35,7 @@ type Place struct {
 	QueueID int64
 	// Lane is set for a ready message, and Secret for an unacked one.
 	Lane int32
-	// Position counts from 1 in each queue. Dead letters and SQL publishes have numbers of their own.
+	// Position counts from 1 in each queue. Dead letters, SQL publishes and schedules have numbers of their own.
 	Position int64
 	Secret   int64
 }
@@ -49,4 +58,21 @@ func ParseCursor(cursor string) (p Place, ok bool) {
 	}
 	_, err := fmt.Sscanf(cursor, "%d.%d", &p.Lane, &p.Position)
 	return p, err == nil && p.Cursor() == cursor && p.Position >= 0 && p.Position < math.MaxInt64
+}
+
+// Handle names one copy of a message for as long as its queue has it, by the first position that it had there.
+type Handle struct{ QueueID, Born int64 }
+
+func (h Handle) String() string {
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(h.QueueID)), uint64(h.Born)))
+}
+
+// ParseHandle decodes what String made.
+func ParseHandle(text string) (h Handle, ok bool) {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(text)
+	if err != nil || len(raw) != 16 {
+		return h, false
+	}
+	h = Handle{int64(binary.BigEndian.Uint64(raw)), int64(binary.BigEndian.Uint64(raw[8:]))}
+	return h, h.Born > 0
 }

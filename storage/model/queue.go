@@ -34,6 +34,7 @@ type QueueSettings struct {
 	Paused               *bool      `json:"paused,omitzero"`
 	MaxUnacked           *int64     `json:"max_unacked,omitzero"`
 	RateLimit            *RateLimit `json:"rate_limit,omitzero"`
+	RetainMs             *int64     `json:"retain_ms,omitzero"`
 }
 
 // Backoff says how long a failed message waits before its next delivery.
@@ -104,6 +105,11 @@ func (s QueueSettings) DropsMoreThan(earlier QueueSettings) bool {
 	return s.Drops() && (!earlier.Drops() || !s.Holds(Or(earlier.MaxLength, math.MaxInt64), Or(earlier.MaxBytes, math.MaxInt64)))
 }
 
+// RetainsLessThan tells whether the queue forgets done messages sooner than with the earlier settings.
+func (s QueueSettings) RetainsLessThan(earlier QueueSettings) bool {
+	return Or(s.RetainMs, 0) < Or(earlier.RetainMs, 0)
+}
+
 // Check refuses a setting that is out of range.
 func (s QueueSettings) Check() error {
 	if overflow := Or(s.Overflow, DropHead); overflow != DropHead && overflow != RejectPublish {
@@ -124,6 +130,7 @@ func (s QueueSettings) Check() error {
 		CheckRange("max_unacked_per_key", s.MaxUnackedPerKey, 1, math.MaxInt32),
 		CheckRange("max_unacked", s.MaxUnacked, 1, math.MaxInt32),
 		s.RateLimit.check(),
+		CheckRange("retain_ms", s.RetainMs, 1, MaxDurationMs),
 		CheckName("dead_letter_exchange", cmp.Or(Or(s.DeadLetterExchange, ""), DefaultExchange)),
 		CheckKey("dead_letter_routing_key", Or(s.DeadLetterRoutingKey, "")),
 	)
@@ -176,14 +183,16 @@ type Totals struct {
 	// Retrying counts those of the delayed ones that have been returned.
 	Retrying int64
 	// Bytes is the size of the ready, blocked and delayed payloads.
-	Bytes                      int64
-	Published, Delivered       int64
-	Acked, DeadLettered, Moved int64
+	Bytes int64
+	// Done counts those that have left and are still retained.
+	Done                 int64
+	Published, Delivered int64
+	Acked, DeadLettered  int64
 	// These were discarded.
-	Rejected, Expired, Maxlen, Purged int64
+	Rejected, Expired, Maxlen, Purged, Deleted, Moved int64
 }
 
-// Held is the number of messages in any state.
+// Held is the number of messages in any state but done.
 func (t Totals) Held() int64 { return t.Length() + t.Unacked + t.Dead }
 
 // Length is the number of messages that count towards max_length.
@@ -191,15 +200,15 @@ func (t Totals) Length() int64 { return t.Ready + t.Blocked + t.Delayed }
 
 // ByState gives the number of messages in each state that users see.
 func (t Totals) ByState() map[State]int64 {
-	return map[State]int64{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead}
+	return map[State]int64{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead, Done: t.Done}
 }
 
 // Add sums two totals.
 func (t Totals) Add(u Totals) Totals {
 	return Totals{
 		t.Ready + u.Ready, t.Blocked + u.Blocked, t.Unacked + u.Unacked, t.Delayed + u.Delayed, t.Dead + u.Dead, t.Retrying + u.Retrying, t.Bytes + u.Bytes,
-		t.Published + u.Published, t.Delivered + u.Delivered, t.Acked + u.Acked, t.DeadLettered + u.DeadLettered, t.Moved + u.Moved,
-		t.Rejected + u.Rejected, t.Expired + u.Expired, t.Maxlen + u.Maxlen, t.Purged + u.Purged,
+		t.Done + u.Done, t.Published + u.Published, t.Delivered + u.Delivered, t.Acked + u.Acked, t.DeadLettered + u.DeadLettered,
+		t.Rejected + u.Rejected, t.Expired + u.Expired, t.Maxlen + u.Maxlen, t.Purged + u.Purged, t.Deleted + u.Deleted, t.Moved + u.Moved,
 	}
 }
 

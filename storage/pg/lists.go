@@ -31,3 +31,8 @@ func (db *DB) InVhost(ctx context.Context, vhost string, read func(*Pipeline)) e
 	}
 	return err
 }
+
+// RetryAt is when to try again what has been refused since a time: after a tenth of its age, but from 1 to 30 seconds.
+func RetryAt(since string) string {
+	return `now() + least(greatest((now() - ` + since + `) / 10, '1 second'), '30 seconds')`
+}

@@ -16,6 +16,8 @@ type admission struct {
 	keepsHeads bool
 	// allowance is how many copies each entry and its dead letters may become.
 	allowance int
+	// born is set for a message that its queue has had before.
+	born int64
 	// These have an element for each entry, once it is admitted. A duplicate has no targets.
 	targets  [][]*queue
 	receipts []model.Receipt
@@ -98,7 +100,7 @@ func (s *Step) store(a admission) []model.Receipt {
 		for _, q := range targets {
 			q.tally.Published++
 			s.changes.Flush = s.changes.Flush || message.Persistent && *q.Settings.Durable
-			if row := (Row{Message: message, Until: cmp.Or(entry.DeliverAt, s.after(entry.DelayMs))}); q.holds(loadOf(message)) {
+			if row := (Row{Message: message, Born: a.born, Until: cmp.Or(entry.DeliverAt, s.after(entry.DelayMs))}); q.holds(loadOf(message)) {
 				s.enter(q, row)
 				q.mayDrop = true
 			} else {

@@ -68,6 +68,8 @@ type Outcome struct {
 	// Done counts the messages that it acted on. Lost are the leases that were not there.
 	Done int
 	Lost []model.Lease
+	// Missed are the places that their messages had left.
+	Missed []model.Place
 	// Deadline is when extended leases end.
 	Deadline time.Time
 	// Rest is what is left for another step, since this one had no room to read all of the messages.

@@ -11,9 +11,13 @@ import (
 func (s *Step) die(q *queue, row Row, reason model.Reason) {
 	switch {
 	case q.Settings.DeadLetterExchange != nil:
-		s.add(Row{Place: model.Place{State: model.DeadLetter, QueueID: q.ID}, Message: s.withDeath(row.Message, q, reason), Deliveries: row.Deliveries})
+		letter := q.aside(&row, model.DeadLetter)
+		letter.Message, letter.Position, letter.Joined = s.withDeath(row.Message, q, reason), 0, letter.Position
+		s.add(letter)
+		return
 	case reason == model.DeliveryLimit:
-		s.park(q, s.withDeath(row.Message, q, reason), row.Deliveries)
+		s.park(q, row, s.withDeath(row.Message, q, reason))
+		return
 	case reason == model.Rejected:
 		q.tally.Rejected++
 	case reason == model.Expired:
@@ -21,10 +25,30 @@ func (s *Step) die(q *queue, row Row, reason model.Reason) {
 	default:
 		q.tally.Maxlen++
 	}
+	s.retain(q, &row, model.Outcome(reason))
 }
 
-func (s *Step) park(q *queue, message *model.Message, deliveries int) {
-	s.add(Row{Place: model.Place{State: model.Dead, QueueID: q.ID, Position: q.nextPosition()}, Message: message, Deliveries: deliveries})
+// aside is a message that waits for no consumer any more. It lies where it joined the queue, so that a walk meets it once.
+func (q *queue) aside(row *Row, state model.State) Row {
+	position := row.Age()
+	if position == 0 { // it died on its way in
+		position = q.nextPosition()
+	}
+	return Row{Place: model.Place{State: state, QueueID: q.ID, Position: position}, Born: row.Born, Message: row.Message, Deliveries: row.Deliveries}
+}
+
+func (s *Step) park(q *queue, row Row, message *model.Message) {
+	row.Message = message
+	s.add(q.aside(&row, model.Dead))
+}
+
+// retain keeps a message that has left its queue for good, if the queue has a history.
+func (s *Step) retain(q *queue, row *Row, outcome model.Outcome) {
+	if q != nil && q.Settings.RetainMs != nil {
+		done := q.aside(row, model.Done)
+		done.Outcome, done.Until = outcome, s.Now
+		s.add(done)
+	}
 }
 
 // withDeath records a death. A second one in the same queue for the same reason is counted, and keeps the first's time.

@@ -49,6 +49,9 @@ func (q *plainQueue) ready() []*plainMessage {
 }
 
 func (q *plainQueue) leave(m *plainMessage, total *int64) {
+	if q.RetainMs != nil {
+		q.totals.Done++
+	}
 	m.state, q.stirred = "", append(q.stirred, m.key)
 	*total++
 }
@@ -158,8 +161,7 @@ func (q *plainQueue) giveBack(m *plainMessage, cause model.Cause, delay int64) {
 	case cause == model.Refuse:
 		q.leave(m, &q.totals.Rejected)
 	case cause == model.Park || m.deliveries >= *q.MaxDeliveries:
-		m.state, q.stirred = model.Dead, append(q.stirred, m.key)
-		q.toBack(m)
+		m.state, m.turn, q.stirred = model.Dead, m.age, append(q.stirred, m.key)
 	default:
 		q.wait(m, delay)
 	}
@@ -302,7 +304,7 @@ func TestTheRulesBehaveLikeAPlainQueue(t *testing.T) {
 			settings := model.QueueSettings{
 				MaxPriority: sometimes(random, 2), MessageTTLMs: sometimes(random, int64(40_000)), MaxDeliveries: new(2 + random.IntN(8)),
 				MaxLength: sometimes(random, 3+random.Int64N(5)), Overflow: sometimes(random, model.DropHead),
-				MaxUnackedPerKey: sometimes(random, int64(2)), MaxUnacked: sometimes(random, int64(3)),
+				MaxUnackedPerKey: sometimes(random, int64(2)), MaxUnacked: sometimes(random, int64(3)), RetainMs: sometimes(random, int64(1)),
 			}
 			x := &trial{world: newWorld(t, settings), plain: &plainQueue{QueueSettings: settings.WithDefaults(), now: 1, urgencies: map[string]int{}}}
 			x.random, x.keys = random, [][]string{{""}, {"a"}, {"", "a", "b", "c"}}[seed%3]

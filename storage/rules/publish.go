@@ -86,7 +86,7 @@ func (p *Publish) apply(s *Step) Outcome {
 
 	for _, lease := range p.Acks {
 		row := s.find(lease.Place())
-		s.remove(row)
+		s.retain(s.remove(row), row, model.Acked)
 		s.acked(row)
 	}
 	for _, returned := range p.Returns {

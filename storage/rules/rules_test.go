@@ -254,7 +254,7 @@ func TestADeadLetterReturnsToItsQueueOnlyAfterARejectOrARedrive(t *testing.T) {
 	want(t, "the queue", w.shown(), "dead a")
 
 	parked := w.in(1, model.Dead)[0]
-	w.do(Move{Redrive("q", model.Peeked{Message: *parked.Message, Place: parked.Place})})
+	w.do(Move{Redrive(model.Peeked{Message: *parked.Message, Place: parked.Place}, "q")})
 	want(t, "the queue", w.shown(), "ready a")
 	want(t, "a cycle", closesCycle(w.in(1, model.Ready)[0].Message.DeathList(), "q"), false)
 }

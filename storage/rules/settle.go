@@ -28,7 +28,11 @@ func (a Ack) apply(s *Step) (outcome Outcome) {
 			continue
 		}
 		delete(s.Acked, lease) // so that a second ack of it is lost
-		s.changes.Acked = append(s.changes.Acked, row)
+		if row.Retained {
+			s.tally(row.QueueID).Done++
+		} else {
+			s.changes.Acked = append(s.changes.Acked, row)
+		}
 		s.count(row, -1)
 		s.countInLine(row, -1)
 		s.acked(row)
@@ -124,7 +128,7 @@ func (s *Step) giveBack(leased *Row, r model.Return) {
 		row.Deliveries, row.Until = row.Deliveries-1, s.after(model.Or(r.DelayMs, 0))
 		s.enter(q, row)
 	case r.Cause == model.Park && q.Settings.DeadLetterExchange == nil:
-		s.park(q, s.withDeath(row.Message, q, model.Rejected), row.Deliveries)
+		s.park(q, row, s.withDeath(row.Message, q, model.Rejected))
 	case r.Cause == model.Park, r.Cause == model.Refuse:
 		s.die(q, row, model.Rejected)
 	case row.Deliveries >= model.Or(q.Settings.MaxDeliveries, math.MaxInt):

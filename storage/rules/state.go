@@ -4,6 +4,7 @@
 // publish.go and admit.go have what happens to a new message, claim.go how it is delivered, settle.go how its lease ends, death.go
 // where it goes when it dies, sweep.go what time and purges do, limits.go what a full queue does, and move.go how
 // a stored message gets to another queue. lines.go keeps each ordering key's messages in turn, and gate.go holds a claim back.
+// filter.go says which messages a search finds, and walk.go which of them an action covers.
 package rules
 
 import (
@@ -79,7 +80,12 @@ type Row struct {
 	// Joined is the position at which it joined the queue, if it was blocked and has been given a later one. A delayed
 	// message has one if it has been returned, and so keeps its place. Otherwise it is 0.
 	Joined int64
-	// Until is when a lease ends, or when a message that is not leased became or becomes ready.
+	// Born is the position that it had first, if it has joined the queue anew since. Otherwise it is 0.
+	Born int64
+	// Outcome is set for a done message. Retained says that an ack has made one of this row.
+	Outcome  model.Outcome
+	Retained bool
+	// Until is when a lease ends, when a done message left, or when any other became or becomes ready. For a schedule it is the next tick.
 	Until time.Time
 	// ExpiresAt is zero if the message has no TTL, or has yet to be ready.
 	ExpiresAt time.Time
@@ -94,6 +100,9 @@ type Row struct {
 // Age orders messages by when they joined their queue.
 func (r *Row) Age() int64 { return cmp.Or(r.Joined, r.Position) }
 
+// FirstPosition is what a message's handle names.
+func (r *Row) FirstPosition() int64 { return cmp.Or(r.Born, r.Age()) }
+
 func (r *Row) isRetrying() bool { return r.State == model.Delayed && r.Joined != 0 }
 
 // Changes are what a step has decided.
@@ -103,8 +112,10 @@ type Changes struct {
 	// Added are new rows, in order. Leased are ready rows that become unacked, and Renewed are leases with a new Until or Holder.
 	Added                    []Row
 	Removed, Leased, Renewed []*Row
-	// Acked are the rows of State.Acked, which need no removing.
+	// Acked are the rows of State.Acked that are gone for good. They need no removing.
 	Acked []*Row
+	// Ticked are schedules that have published.
+	Ticked []*Row
 	// Lapsed are leases that go on filling a slot of these consumers, and Freed are those that no longer do.
 	Lapsed map[model.Lease]int64
 	Freed  []model.Lease

@@ -154,6 +154,8 @@ func (s *Step) count(row *Row, change int64) {
 		}
 	case model.Dead:
 		tally.Dead += change
+	case model.Done:
+		tally.Done += change
 	case model.Unacked:
 		tally.Unacked += change
 		if tally.use(s.Now); row.Holder != 0 {
@@ -205,13 +207,10 @@ func (s *Step) enter(q *queue, row Row) {
 		row.Position = q.nextPosition()
 	}
 	if row.Until.After(s.Now) {
-		if row.State = model.Delayed; returned {
+		if returned {
 			row.Joined = row.Age()
 		}
-		if !row.ExpiresAt.IsZero() && row.ExpiresAt.Before(row.Until) {
-			row.Until = row.ExpiresAt
-		}
-		s.add(row)
+		s.delay(row, row.Until)
 		return
 	}
 	if row.Until = s.Now; row.Joined == row.Position {
@@ -233,7 +232,17 @@ func (s *Step) enter(q *queue, row Row) {
 	s.add(row)
 }
 
+// delay has a message wait, but not past the end of a TTL that is running.
+func (s *Step) delay(row Row, until time.Time) {
+	if row.State, row.Until = model.Delayed, until; !row.ExpiresAt.IsZero() && row.ExpiresAt.Before(until) {
+		row.Until = row.ExpiresAt
+	}
+	s.add(row)
+}
+
 // returning is a row that has left its place, and is to enter its queue again where it was.
 func returning(row *Row) Row {
-	return Row{Place: model.Place{Position: row.Position}, Joined: row.Joined, Message: row.Message, Deliveries: row.Deliveries, ExpiresAt: row.ExpiresAt}
+	return Row{
+		Place: model.Place{Position: row.Position}, Joined: row.Joined, Born: row.Born, Message: row.Message, Deliveries: row.Deliveries, ExpiresAt: row.ExpiresAt,
+	}
 }

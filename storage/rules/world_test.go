@@ -75,7 +75,10 @@ func (w *world) step(claim *Claim, commands ...Command) (outcomes []Outcome) {
 		for _, lease := range command.Needs().Acks {
 			if row, ok := w.rows[lease.Place()]; ok {
 				delete(w.rows, row.Place)
-				state.Acked[lease] = &row
+				if state.Acked[lease], row.Retained = &row, w.queues[row.QueueID].Settings.RetainMs != nil; row.Retained {
+					done := model.Place{State: model.Done, QueueID: row.QueueID, Position: row.Age()}
+					w.rows[done] = Row{Place: done, Message: row.Message}
+				}
 			}
 		}
 	}
@@ -208,9 +211,9 @@ func (w *world) checkBooks() {
 				counted[place.State]++
 			}
 		}
-		left := t.Acked + t.Rejected + t.Expired + t.Maxlen + t.Purged + t.DeadLettered + t.Moved + counted[model.DeadLetter]
+		left := t.Acked + t.Rejected + t.Expired + t.Maxlen + t.Purged + t.DeadLettered + t.Moved + t.Deleted + counted[model.DeadLetter]
 		if t.Ready != counted[model.Ready] || t.Unacked != counted[model.Unacked] || t.Delayed != counted[model.Delayed] ||
-			t.Blocked != counted[model.Blocked] || t.Dead != counted[model.Dead] || t.Published != t.Held()+left {
+			t.Blocked != counted[model.Blocked] || t.Dead != counted[model.Dead] || t.Done != counted[model.Done] || t.Published != t.Held()+left {
 			w.t.Fatalf("the queue %s has the totals %+v and the rows %v", q.Name, t, counted)
 		}
 	}

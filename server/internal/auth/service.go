@@ -70,6 +70,18 @@ func (s *Service) Sync(ctx context.Context) {
 	}
 }
 
+// Named returns a user as they are now, for work that is done in their name while they are away. It is nil if there is none.
+func (s *Service) Named(ctx context.Context, name string) (*Principal, error) {
+	d, err := s.recent(ctx)
+	if err == nil && d.accounts[name] == nil {
+		d, err = s.refresh(ctx)
+	}
+	if err != nil || d.accounts[name] == nil {
+		return nil, err
+	}
+	return &Principal{account: d.accounts[name]}, nil
+}
+
 // recent returns a directory no older than maxAge.
 func (s *Service) recent(ctx context.Context) (*directory, error) {
 	if !s.inUse.Load() { // so that cores do not fight over it

@@ -33,10 +33,12 @@ type Parts struct {
 	Waiters, Streams, Bytes *budget.Pool
 }
 
-// Limits are those that flags can change.
+// Limits are those that a node's configuration can change.
 type Limits struct {
 	PayloadBytes, HeadersBytes int64
 	Channels                   int
+	// ActionTime is how long an action on stored messages runs before it answers.
+	ActionTime time.Duration
 }
 
 // Broker is one node's view of the broker. It is safe for concurrent use.

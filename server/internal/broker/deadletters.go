@@ -32,6 +32,17 @@ func (b *Broker) move(vhost model.VhostRef, count int, route func(t *topology.Ta
 	return outcome.Arrivals, err
 }
 
+// routeOne gives the only entry its queues, by the table that move has found.
+func (p *prepared) routeOne(t *topology.Table) (rules.Entry, error) {
+	if t == nil {
+		return rules.Entry{}, model.Errorf(model.NotFound, "The vhost has been deleted.")
+	}
+	if err := p.route(t); err != nil {
+		return rules.Entry{}, err
+	}
+	return p.Entries[0], nil
+}
+
 // RouteDeadLetters sends a vhost's oldest dead letters through their exchanges, and tells whether there may be more.
 func (b *Broker) RouteDeadLetters(ctx context.Context, task *engine.Task) (more bool, err error) {
 	letters, err := b.Engine.DeadLetters(ctx, task)

@@ -63,20 +63,22 @@ func (d *Draft) check() error {
 		checkText("app_id", d.AppID),
 		model.CheckRange("priority", d.Priority, 0, 255),
 		model.CheckRange("ttl_ms", d.TTLMs, 0, model.MaxDurationMs),
-		model.CheckRange("delay_ms", d.DelayMs, 0, model.MaxDelayMs),
-		d.checkDeliverAt(),
+		checkDue(d.DelayMs, d.DeliverAt),
 		checkText("ordering_key", d.OrderingKey),
 		checkWindow(d.DedupWindowMs),
 	)
 }
 
-func (d *Draft) checkDeliverAt() error {
+// Check refuses a draft that no node would publish.
+func (d Draft) Check() error { return new(prepared).add(&d) }
+
+func checkDue(delayMs *int64, deliverAt *time.Time) error {
 	switch {
-	case d.DeliverAt == nil:
-		return nil
-	case d.DelayMs != nil:
+	case deliverAt == nil:
+		return model.CheckRange("delay_ms", delayMs, 0, model.MaxDelayMs)
+	case delayMs != nil:
 		return model.Invalid("deliver_at", "A message may have deliver_at or delay_ms, not both.")
-	case d.DeliverAt.After(after(model.MaxDelayMs)):
+	case deliverAt.After(after(model.MaxDelayMs)):
 		return model.Invalid("deliver_at", "deliver_at may be at most 365 days from now.")
 	}
 	return nil
@@ -154,11 +156,16 @@ func withTraceparent(headers []byte, traceparent string) []byte {
 	if traceparent == "" || !traceparentForm.MatchString(traceparent) {
 		return headers
 	}
+	return WithHeader(headers, "traceparent", traceparent)
+}
+
+// WithHeader adds one to checked headers, unless they have one of its name.
+func WithHeader(headers []byte, name, value string) []byte {
 	present := decode[map[string]jsontext.Value](headers)
-	if _, stated := present["traceparent"]; stated {
+	if _, stated := present[name]; stated {
 		return headers
 	}
-	added := encode(map[string]string{"traceparent": traceparent})
+	added := encode(map[string]string{name: value})
 	if len(present) == 0 {
 		return added
 	}

@@ -11,6 +11,21 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
+// SetPayload sets the payload to the one of a JSON value and bytes that is stated.
+func (d *Draft) SetPayload(value []byte, raw *[]byte) error {
+	switch {
+	case raw == nil && value == nil:
+		return model.Invalid("payload", "A message needs a payload, which is any JSON value, or a payload_base64.")
+	case raw == nil:
+		d.SetJSON(value)
+	case value == nil || string(value) == "null":
+		d.Form, d.Body = model.Binary, *raw
+	default:
+		return model.Invalid("payload", "A message has either a payload or a payload_base64, not both.")
+	}
+	return nil
+}
+
 // SetJSON sets the payload to a JSON value. A string is kept as its text, and any other value as the bytes given.
 func (d *Draft) SetJSON(value []byte) {
 	d.Form, d.Body = model.JSON, value

@@ -49,15 +49,20 @@ func (b *Broker) PublishBatch(s auth.Scope, channelToken, exchange string, draft
 }
 
 func (b *Broker) publish(s auth.Scope, exchange string, drafts []Draft, list string, key statedKey) ([]model.Receipt, error) {
-	p, err := b.prepare(s.User.Name(), drafts, list)
+	p, err := b.permit(s, exchange, drafts, list)
 	if err != nil {
-		return nil, err
-	}
-	if err := needPublish(s, exchange, p.labels); err != nil {
 		return nil, err
 	}
 	p.setKey(key)
 	return b.commit(s, p)
+}
+
+func (b *Broker) permit(s auth.Scope, exchange string, drafts []Draft, list string) (*prepared, error) {
+	p, err := b.prepare(s.User.Name(), drafts, list)
+	if err != nil {
+		return nil, err
+	}
+	return p, needPublish(s, exchange, p.labels)
 }
 
 func (p *prepared) setKey(key statedKey) {

@@ -36,7 +36,7 @@ type Report struct {
 
 // Counts are numbers of objects.
 type Counts struct {
-	Bindings, Exchanges, Permissions, Queues, Users, Vhosts int64
+	Bindings, Exchanges, Permissions, Queues, Schedules, Users, Vhosts int64
 }
 
 // Service imports and exports for administrators.

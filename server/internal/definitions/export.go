@@ -29,6 +29,8 @@ type export struct {
 	// RabbitMQ would skip a server-named queue, and then refuse the file for that queue's bindings.
 	GeneratedQueues   []queueEntry   `json:"warren_generated_queues,omitzero"`
 	GeneratedBindings []bindingEntry `json:"warren_generated_bindings,omitzero"`
+
+	Schedules []scheduleEntry `json:"warren_schedules,omitzero"`
 }
 
 type userEntry struct {
@@ -90,6 +92,7 @@ type queueArguments struct {
 	Paused               bool             `json:"x-warren-paused,omitzero"`
 	MaxUnacked           *int64           `json:"x-warren-max-unacked,omitzero"`
 	RateLimit            *model.RateLimit `json:"x-warren-rate-limit,omitzero"`
+	RetainMs             *int64           `json:"x-warren-retain-ms,omitzero"`
 }
 
 type bindingEntry struct {
@@ -128,7 +131,7 @@ func write(current model.Definitions, oneVhost bool) ([]byte, error) {
 		}
 		out.addTopology(v, name)
 	}
-	text, err := json.Marshal(out, jsontext.WithIndent("  "))
+	text, err := json.Marshal(out, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
 	return append(text, '\n'), err
 }
 
@@ -146,6 +149,9 @@ func (out *export) addTopology(v model.VhostDefinition, vhost string) {
 			entry.Arguments.Alternate = e.Alternate
 			out.Exchanges = append(out.Exchanges, entry)
 		}
+	}
+	for _, s := range v.Schedules {
+		out.Schedules = append(out.Schedules, scheduleEntryOf(s, vhost))
 	}
 	exclusive := map[end]bool{}
 	for _, q := range v.Queues {
@@ -180,6 +186,7 @@ func queueEntryOf(q model.QueueDefinition, vhost string) queueEntry {
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
 		MaxDeliveries: s.MaxDeliveries, RetryBackoff: s.RetryBackoff,
 		MaxUnackedPerKey: unless(s.MaxUnackedPerKey, defaults.MaxUnackedPerKey), Paused: *s.Paused, MaxUnacked: s.MaxUnacked, RateLimit: s.RateLimit,
+		RetainMs: s.RetainMs,
 	}
 	if s.Limited() { // RabbitMQ's default is not ours
 		a.Overflow = s.InForce().Overflow

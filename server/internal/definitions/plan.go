@@ -45,6 +45,7 @@ func (f *file) plan(current model.Definitions, importer string) (model.Definitio
 			return model.Definitions{}, Report{}, err
 		}
 		change.Permissions, change.Barred = p.planPermissions(v, held)
+		change.Schedules = p.planSchedules(v, held, current.ReadAt)
 		changes.Vhosts = append(changes.Vhosts, change)
 	}
 	if len(p.conflicts) > 0 {

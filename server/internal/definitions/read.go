@@ -39,6 +39,7 @@ type vhost struct {
 	queues      table[model.QueueDefinition]
 	bindings    table[model.Binding]
 	permissions table[model.PermissionDefinition]
+	schedules   table[model.ScheduleDefinition]
 
 	defaultQueueType           string
 	policies, operatorPolicies []policy
@@ -121,6 +122,7 @@ func (f *file) readSections(root object, options Options) {
 	readAll("warren_generated_queues", f.readGeneratedQueue)
 	readAll("bindings", f.readBinding)
 	readAll("warren_generated_bindings", f.readBinding)
+	readAll("warren_schedules", f.readSchedule)
 	if options.Vhost == "" {
 		readAll("global_parameters", f.readGlobalParameter)
 		readAll("users", f.readUser)
@@ -192,7 +194,7 @@ func newVhost(name string) *vhost {
 		name:      name,
 		exchanges: table[model.Exchange]{}, queues: table[model.QueueDefinition]{},
 		bindings: table[model.Binding]{}, permissions: table[model.PermissionDefinition]{},
-		leftOut: map[end]bool{}, barred: map[string]bool{},
+		schedules: table[model.ScheduleDefinition]{}, leftOut: map[end]bool{}, barred: map[string]bool{},
 	}
 }
 
@@ -203,7 +205,7 @@ func (f *file) narrowTo(name string) error {
 	var used []*vhost
 	var names []string
 	for _, v := range sortedValues(f.vhosts) {
-		if v.name != name && len(v.exchanges)+len(v.queues)+len(v.bindings)+len(v.leftOut) > 0 {
+		if v.name != name && len(v.exchanges)+len(v.queues)+len(v.bindings)+len(v.schedules)+len(v.leftOut) > 0 {
 			used, names = append(used, v), append(names, strconv.Quote(v.name))
 		}
 	}

@@ -23,6 +23,7 @@ const (
 	pausedArgument     = "x-warren-paused"
 	unackedArgument    = "x-warren-max-unacked"
 	rateArgument       = "x-warren-rate-limit"
+	retainArgument     = "x-warren-retain-ms"
 )
 
 func (f *file) readExchange(entry object) {
@@ -105,7 +106,7 @@ func queueKind(queueType string) (string, error) {
 	case quorum, "rabbit_quorum_queue":
 		return quorum, nil
 	case "stream", "rabbit_stream_queue":
-		return "", model.Errorf(model.Unsupported, "it is a stream, and Warren's queues cannot replay messages")
+		return "", model.Errorf(model.Unsupported, "it is a stream, and Warren's queues give each message to only one consumer")
 	}
 	return "", model.Errorf(model.Unsupported, "Warren has no queue type %q", queueType)
 }
@@ -136,6 +137,7 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 		settings.MaxDeliveries = new(int(*deliveries))
 	}
 	settings.MaxUnackedPerKey, settings.MaxUnacked = arguments.integer(perKeyArgument, 1, math.MaxInt32), arguments.integer(unackedArgument, 1, math.MaxInt32)
+	settings.RetainMs = arguments.integer(retainArgument, 1, model.MaxDurationMs)
 	if arguments.flag(pausedArgument, false) {
 		settings.Paused = new(true)
 	}

@@ -78,7 +78,7 @@ func decodeJSON(body []byte, target any) error {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
-	if _, isPatch := target.(*api.UpdateQueueRequest); !isPatch && len(body) < largeBody {
+	if !isPatch(target) && len(body) < largeBody {
 		if json.Unmarshal(body, target, quick) == nil {
 			return nil
 		}
@@ -93,6 +93,14 @@ func decodeJSON(body []byte, target any) error {
 		err = json.Unmarshal(body, target, thorough)
 	}
 	return explain(body, err)
+}
+
+func isPatch(target any) bool {
+	switch target.(type) {
+	case *api.UpdateQueueRequest, *api.UpdateScheduleRequest:
+		return true
+	}
+	return false
 }
 
 // checkShape refuses, outside users' own JSON, a field that is given twice and an array that is too long.

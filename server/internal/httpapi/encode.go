@@ -28,6 +28,16 @@ func appendTime(out []byte, key string, at time.Time) []byte {
 	return append(at.UTC().AppendFormat(append(append(out, key...), '"'), time.RFC3339Nano), '"')
 }
 
+func appendPayload(out []byte, form model.Form, body []byte) []byte {
+	switch form {
+	case model.JSON:
+		return append(append(out, `,"payload":`...), body...)
+	case model.Text:
+		return appendString(out, `,"payload":`, body)
+	}
+	return append(base64.StdEncoding.AppendEncode(append(out, `,"payload_base64":"`...), body), '"')
+}
+
 // appendMessage opens an object with the fields that deliveries and peeked messages share.
 func appendMessage(out []byte, m *model.Message, deliveries int, redelivered bool) []byte {
 	out = appendString(out, `{"message_id":`, m.ID)
@@ -36,15 +46,7 @@ func appendMessage(out []byte, m *model.Message, deliveries int, redelivered boo
 	if m.OrderingKey != "" {
 		out = appendString(out, `,"ordering_key":`, m.OrderingKey)
 	}
-	switch m.Form {
-	case model.JSON:
-		out = append(append(out, `,"payload":`...), m.Body...)
-	case model.Text:
-		out = appendString(out, `,"payload":`, m.Body)
-	default:
-		out = append(base64.StdEncoding.AppendEncode(append(out, `,"payload_base64":"`...), m.Body), '"')
-	}
-	if len(m.Headers) > 0 {
+	if out = appendPayload(out, m.Form, m.Body); len(m.Headers) > 0 {
 		out = append(append(out, `,"headers":`...), m.Headers...)
 	}
 	if len(m.Properties) > len("{}") {
@@ -79,13 +81,15 @@ func appendDelivery(out []byte, d *model.Delivery) []byte {
 
 func appendPeeked(out []byte, p *model.Peeked) []byte {
 	out = appendString(appendMessage(out, &p.Message, p.Count, p.Redelivered), `,"state":`, string(p.State))
-	switch p.State {
+	switch out = appendString(out, `,"handle":`, p.Handle.String()); p.State {
 	case model.Unacked:
 		out = appendTime(out, `,"lease_expires_at":`, p.Until)
 	case model.Delayed:
 		out = appendTime(out, `,"ready_at":`, p.Until)
 	case model.Dead:
 		out = appendString(out, `,"dead_reason":`, string(p.DeathList()[0].Reason))
+	case model.Done:
+		out = appendTime(appendString(out, `,"outcome":`, string(p.Outcome)), `,"finished_at":`, p.Until)
 	}
 	return append(out, '}')
 }
@@ -118,5 +122,20 @@ func (h *handler) respondEncoded(w http.ResponseWriter, weight int64, encode fun
 	h.holding(w, weight, func(out *buffer) {
 		out.bytes = append(encode(out.bytes), "}\n"...)
 		send(w, http.StatusOK, jsonType, out.bytes)
+	})
+}
+
+// respondPage answers with a page of items that hold payloads.
+func respondPage[T any](h *handler, w http.ResponseWriter, listing model.Listing[T], weigh func(*T) int, appendItem func([]byte, *T) []byte) {
+	var weight int64
+	for i := range listing.Items {
+		weight += int64(weigh(&listing.Items[i]))
+	}
+	h.respondEncoded(w, weight, func(out []byte) []byte {
+		out = appendArray(out, `{"items":`, listing.Items, appendItem)
+		if next := cursorOf(listing.Next); next != nil {
+			out = appendString(out, `,"next_cursor":`, *next)
+		}
+		return out
 	})
 }

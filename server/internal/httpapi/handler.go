@@ -19,6 +19,7 @@ import (
 	"github.com/warrenmq/warren/server/internal/console"
 	"github.com/warrenmq/warren/server/internal/definitions"
 	"github.com/warrenmq/warren/server/internal/metrics"
+	"github.com/warrenmq/warren/server/internal/schedule"
 	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -28,6 +29,7 @@ type Options struct {
 	Broker      *broker.Broker
 	Topology    *topology.Service
 	Definitions definitions.Service
+	Schedules   schedule.Service
 	// Ready tells whether the database can be used.
 	Ready   func(context.Context) error
 	Auth    *auth.Service
@@ -46,6 +48,7 @@ type handler struct {
 	broker                     *broker.Broker
 	topology                   *topology.Service
 	definitions                definitions.Service
+	schedules                  schedule.Service
 	ready                      func(context.Context) error
 	auth                       *auth.Service
 	metrics                    *metrics.Metrics
@@ -62,7 +65,7 @@ type handler struct {
 // New returns the handler of every path that a node serves.
 func New(o Options) http.Handler {
 	h := &handler{
-		broker: o.Broker, topology: o.Topology, definitions: o.Definitions, ready: o.Ready,
+		broker: o.Broker, topology: o.Topology, definitions: o.Definitions, schedules: o.Schedules, ready: o.Ready,
 		auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining,
 		noAuth: o.NoAuth, version: o.Version, requestBytes: o.RequestBytes, payloadBytes: o.PayloadBytes,
 	}

@@ -41,7 +41,10 @@ var queryParameters = map[string]string{
 	"DELETE " + vhostRoute + "/queues/{name}":       "if_empty if_unused",
 	"PATCH " + vhostRoute + "/queues/{name}":        "force",
 	"POST " + vhostRoute + "/queues/{name}/get-raw": "wait_ms auto_ack lease_ms",
-	"GET " + vhostRoute + "/queues/{name}/messages": "state limit cursor",
+	"GET " + vhostRoute + "/outbox":                 "limit cursor",
+	"GET " + vhostRoute + "/schedules":              paging,
+	"GET " + vhostRoute + "/queues/{name}/messages": "state limit cursor message_id ordering_key routing_key type correlation_id header contains " +
+		"error_contains published_after published_before outcome finished_after finished_before",
 	"POST " + vhostRoute + "/exchanges/{name}/publish-raw": "routing_key headers message_id content_encoding correlation_id reply_to type app_id " +
 		"priority persistent mandatory ttl_ms delay_ms deliver_at ordering_key dedup_key dedup_window_ms",
 }

@@ -24,17 +24,8 @@ func draftWithout(exchange string, m *api.PublishRequest, traceparent string) br
 
 func draftOf(exchange string, m *api.PublishRequest, traceparent string) (broker.Draft, error) {
 	draft := draftWithout(exchange, m, traceparent)
-	switch {
-	case m.PayloadBase64 == nil && m.Payload == nil:
-		return draft, model.Invalid("payload", "A message needs a payload, which is any JSON value, or a payload_base64.")
-	case m.PayloadBase64 == nil:
-		draft.SetJSON(m.Payload)
-	case m.Payload == nil || string(m.Payload) == "null":
-		draft.Form, draft.Body = model.Binary, *m.PayloadBase64
-	default:
-		return draft, model.Invalid("payload", "A message has either a payload or a payload_base64, not both.")
-	}
-	return draft, nil
+	err := draft.SetPayload(m.Payload, m.PayloadBase64)
+	return draft, err
 }
 
 func showReceipt(r model.Receipt) api.PublishResult {

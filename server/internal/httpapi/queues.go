@@ -8,13 +8,12 @@ import (
 
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/server/internal/auth"
-	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/model"
 )
 
 func showCounts(t model.Totals) api.Counts {
-	return api.Counts{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead}
+	return api.Counts{Ready: t.Ready, Blocked: t.Blocked, Unacked: t.Unacked, Delayed: t.Delayed, Dead: t.Dead, Done: t.Done}
 }
 
 func showQueue(q model.Queue) api.Queue {
@@ -24,11 +23,13 @@ func showQueue(q model.Queue) api.Queue {
 		MaxPriority: s.MaxPriority, LeaseMs: *s.LeaseMs, ExpiresMs: s.ExpiresMs, MessageTTLMs: s.MessageTTLMs,
 		MaxLength: s.MaxLength, MaxBytes: s.MaxBytes, Overflow: api.Overflow(*s.Overflow), MaxDeliveries: s.MaxDeliveries,
 		DeadLetterExchange: s.DeadLetterExchange, DeadLetterRoutingKey: s.DeadLetterRoutingKey,
-		MaxUnackedPerKey: *s.MaxUnackedPerKey, Paused: *s.Paused, MaxUnacked: s.MaxUnacked, HeldBy: optional(api.HeldBy(q.HeldBy())),
+		MaxUnackedPerKey: *s.MaxUnackedPerKey, Paused: *s.Paused, MaxUnacked: s.MaxUnacked, RetainMs: s.RetainMs, HeldBy: optional(api.HeldBy(q.HeldBy())),
 		Counts: showCounts(q.Totals), Consumers: q.Consumers, OldestReadyAgeMs: q.OldestReadyAgeMs,
 		PublishedTotal: q.Totals.Published, DeliveredTotal: q.Totals.Delivered, AckedTotal: q.Totals.Acked,
-		DiscardedTotal:    api.Discarded{Rejected: q.Totals.Rejected, Expired: q.Totals.Expired, Maxlen: q.Totals.Maxlen, Purged: q.Totals.Purged},
-		DeadLetteredTotal: q.Totals.DeadLettered, MovedTotal: q.Totals.Moved, CreatedAt: q.CreatedAt.UTC(),
+		DiscardedTotal: api.Discarded{
+			Rejected: q.Totals.Rejected, Expired: q.Totals.Expired, Maxlen: q.Totals.Maxlen, Purged: q.Totals.Purged, Deleted: q.Totals.Deleted, Moved: q.Totals.Moved,
+		},
+		DeadLetteredTotal: q.Totals.DeadLettered, CreatedAt: q.CreatedAt.UTC(),
 	}
 	if b := s.RetryBackoff; b != nil {
 		shown.RetryBackoff = &api.RetryBackoff{InitialMs: b.InitialMs, Multiplier: *b.Multiplier, MaxMs: b.MaxMs}
@@ -45,7 +46,7 @@ func settingsOf(r *api.DeclareQueueRequest) model.QueueSettings {
 		MaxPriority: r.MaxPriority, LeaseMs: r.LeaseMs, ExpiresMs: r.ExpiresMs, MessageTTLMs: r.MessageTTLMs,
 		MaxLength: r.MaxLength, MaxBytes: r.MaxBytes, Overflow: (*string)(r.Overflow), MaxDeliveries: r.MaxDeliveries,
 		DeadLetterExchange: r.DeadLetterExchange, DeadLetterRoutingKey: r.DeadLetterRoutingKey,
-		MaxUnackedPerKey: r.MaxUnackedPerKey, Paused: r.Paused, MaxUnacked: r.MaxUnacked,
+		MaxUnackedPerKey: r.MaxUnackedPerKey, Paused: r.Paused, MaxUnacked: r.MaxUnacked, RetainMs: r.RetainMs,
 	}
 	if limit := r.RateLimit; limit != nil {
 		settings.RateLimit = &model.RateLimit{Messages: limit.Messages, PerMs: limit.PerMs, Burst: limit.Burst}
@@ -73,6 +74,7 @@ func patched(s model.QueueSettings, p *api.UpdateQueueRequest) model.QueueSettin
 	s.Overflow = (*string)(merged((*api.Overflow)(s.Overflow), p.Overflow))
 	s.DeadLetterExchange, s.DeadLetterRoutingKey = merged(s.DeadLetterExchange, p.DeadLetterExchange), merged(s.DeadLetterRoutingKey, p.DeadLetterRoutingKey)
 	s.MaxUnackedPerKey, s.Paused, s.MaxUnacked = merged(s.MaxUnackedPerKey, p.MaxUnackedPerKey), merged(s.Paused, p.Paused), merged(s.MaxUnacked, p.MaxUnacked)
+	s.RetainMs = merged(s.RetainMs, p.RetainMs)
 	if p.RateLimit.IsNull() {
 		s.RateLimit = nil
 	} else if p.RateLimit.IsSpecified() {
@@ -151,45 +153,11 @@ func (h *handler) PurgeQueue(w http.ResponseWriter, r *http.Request, vhost, name
 	})
 }
 
-func (h *handler) PeekMessages(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PeekMessagesParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
-		page, err := pageOf(p.Limit, p.Cursor, nil)
-		if err != nil {
-			return err
-		}
-		listing, err := h.broker.Peek(ctx, s, name, model.State(model.Or(p.State, api.MessageStateReady)), page)
-		if err != nil {
-			return err
-		}
-		var weight int64
-		for i := range listing.Items {
-			weight += int64(listing.Items[i].Weight())
-		}
-		h.respondEncoded(w, weight, func(out []byte) []byte {
-			out = appendArray(out, `{"items":`, listing.Items, appendPeeked)
-			if next := cursorOf(listing.Next); next != nil {
-				out = appendString(out, `,"next_cursor":`, *next)
-			}
-			return out
-		})
-		return nil
-	})
-}
-
 func (h *handler) ListKeys(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ListKeysParams) {
 	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
 		lines, err := h.broker.LongestLines(ctx, s, name)
 		return answer(w, api.KeyLineList{Items: convert(lines, func(l model.Line) api.KeyLine {
 			return api.KeyLine{OrderingKey: l.Key, Length: l.Out + l.Blocked, Blocked: l.Blocked}
 		})}, err)
-	})
-}
-
-func (h *handler) Redrive(w http.ResponseWriter, r *http.Request, vhost, name string, p api.RedriveParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.RedriveRequest) error {
-		result, err := h.broker.Redrive(ctx, s, name, broker.RedriveRequest{
-			State: model.State(model.Or(request.State, api.RedriveStateDead)), MessageIDs: request.MessageIds, MaxMessages: request.MaxMessages,
-		})
-		return answer(w, api.RedriveResult{Moved: int64(result.Moved), Skipped: int64(result.Skipped)}, err)
 	})
 }

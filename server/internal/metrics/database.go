@@ -92,9 +92,10 @@ func (d database) Collect(metrics chan<- prometheus.Metric) {
 		s.counter("queue_delivered_total", "Deliveries from a queue.", t.Delivered, labels...)
 		s.counter("queue_acked_total", "Messages of a queue that were acked.", t.Acked, labels...)
 		s.counter("queue_dead_lettered_total", "Messages that went on through a queue's dead-letter exchange.", t.DeadLettered, labels...)
-		s.counter("queue_moved_total", "Messages that a redrive took from a queue.", t.Moved, labels...)
-		for reason, count := range map[string]int64{"rejected": t.Rejected, "expired": t.Expired, "maxlen": t.Maxlen, "purged": t.Purged} {
-			s.counter("queue_discarded_total", "Messages that a queue dropped for good, by reason.", count, append([]string{"reason", reason}, labels...)...)
+		for reason, count := range map[string]int64{
+			"rejected": t.Rejected, "expired": t.Expired, "maxlen": t.Maxlen, "purged": t.Purged, "deleted": t.Deleted, "moved": t.Moved,
+		} {
+			s.counter("queue_discarded_total", "Messages that left a queue without an ack or a dead letter, by reason.", count, append([]string{"reason", reason}, labels...)...)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (patch Patch) settings(current model.QueueSettings) model.QueueSettings {
 }
 
 // UpdateQueue changes the editable settings of a live queue, and drops what a drop-head queue can then no longer hold.
-// Without force, it refuses to discard messages.
+// Without force, it refuses to discard messages or history.
 func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, force bool, patch Patch) (model.Queue, error) {
 	if err := s.Need(auth.Configure, "queue", name); err != nil {
 		return model.Queue{}, err
@@ -44,6 +44,11 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		err := cmp.Or(s.NeedUse(current.QueueRef), settings.Check(), needDeadLetterRights(s, name, settings))
 		if err == nil && settings.Refuses() && !current.Settings.Refuses() {
 			err = needRightToStop(s, reach, name, false)
+		}
+		if done := current.Totals.Done; err == nil && !force && done > 0 && settings.RetainsLessThan(current.Settings) {
+			refusal := model.Errorf(model.Conflict, "The change would cut short the history of the %d done messages in the queue %q, so nothing was changed. "+
+				"To make it all the same, repeat the request with force=true.", done, name)
+			refusal.WouldDiscard, err = done, refusal
 		}
 		// A requeue may have taken the queue past its limit, which no other change should act on.
 		overfull = settings.DropsMoreThan(current.Settings) && !settings.Holds(current.Totals.Length(), current.Totals.Bytes)
@@ -73,6 +78,9 @@ func (t *Service) applySettings(ctx context.Context, vhost model.VhostRef, queue
 	t.Wake([]int64{queue.ID})
 	if overfull && err == nil {
 		err = t.Engine.Trim(ctx, vhost, queue)
+	}
+	if queue.Settings.RetainsLessThan(before) && err == nil {
+		err = t.Engine.CutHistory(ctx, queue.ID)
 	}
 	if err == nil {
 		err = t.Engine.Realign(ctx, vhost, queue.ID, *before.MaxUnackedPerKey, *queue.Settings.MaxUnackedPerKey)

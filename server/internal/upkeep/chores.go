@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/server/internal/broker"
+	"github.com/warrenmq/warren/server/internal/schedule"
 	"github.com/warrenmq/warren/storage/engine"
 	"github.com/warrenmq/warren/storage/pg"
 )
@@ -13,7 +14,7 @@ import (
 const unusedPause = 20 * time.Millisecond
 
 // Chores does each task with the part of the node that knows how.
-func Chores(b *broker.Broker) Work {
+func Chores(b *broker.Broker, schedules schedule.Service) Work {
 	chores := map[engine.Chore]Work{
 		engine.LapsedLeases:    b.Engine.TakeBackLapsed,
 		engine.DueMessages:     b.Engine.Ripen,
@@ -24,6 +25,8 @@ func Chores(b *broker.Broker) Work {
 		engine.TimedOutHolders: b.EndTimedOut,
 		engine.Tombstones:      b.Engine.Reap,
 		engine.OldDedupKeys:    b.Engine.ForgetDedupKeys,
+		engine.OldHistory:      b.Engine.ForgetHistory,
+		engine.DueSchedules:    schedules.PublishDue,
 		engine.UnusedQueues: func(ctx context.Context, task *engine.Task) (more bool, err error) {
 			due, err := b.Topology.RemoveUnusedQueues(ctx, task.Vhost.ID, task.First)
 			if len(due) > 0 {

@@ -50,9 +50,9 @@ func (tr *Traffic) Finish() history.History {
 func totalsOf(queue api.Queue) history.Totals {
 	counts, discarded := queue.Counts, queue.DiscardedTotal
 	return history.Totals{
-		Published: queue.PublishedTotal, Acked: queue.AckedTotal, DeadLettered: queue.DeadLetteredTotal, Moved: queue.MovedTotal,
+		Published: queue.PublishedTotal, Acked: queue.AckedTotal, DeadLettered: queue.DeadLetteredTotal, Moved: discarded.Moved,
 		Stored:    counts.Ready + counts.Blocked + counts.Unacked + counts.Delayed + counts.Dead,
-		Discarded: discarded.Rejected + discarded.Expired + discarded.Maxlen + discarded.Purged,
+		Discarded: discarded.Rejected + discarded.Expired + discarded.Maxlen + discarded.Purged + discarded.Deleted,
 	}
 }
 
