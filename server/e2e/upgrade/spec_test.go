@@ -15,6 +15,7 @@ import (
 var intendedBreaks = []string{
 	"added the new `idempotency_key_reused` enum value",
 	"added the new `blocked` enum value",
+	"added the new `done` enum value",
 }
 
 func TestTheSpecBreaksOnlyWhatIsIntended(t *testing.T) {
