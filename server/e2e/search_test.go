@@ -21,9 +21,10 @@ func TestFiltersCombineInEveryState(t *testing.T) {
 	a.DeclareQueue("q", obj{"lease_ms": hourMs, "retain_ms": hourMs})
 	for _, id := range []string{"done", "dead", "unacked", "ready", "blocked", "delayed"} {
 		message := obj{"message_id": id, "payload": obj{"order": id}, "type": "order", "headers": obj{"is": id}}
-		if id == "ready" || id == "blocked" {
+		switch id {
+		case "ready", "blocked":
 			message["ordering_key"], message["correlation_id"] = "k", "c"
-		} else if id == "delayed" {
+		case "delayed":
 			message["delay_ms"] = hourMs
 		}
 		put(t, a, "q", message)

@@ -10,9 +10,12 @@ import (
 	"github.com/warrenmq/warren/storage/rules"
 )
 
+// Fields are those of a filter that a message must meet.
+type Fields = rules.Filter
+
 // Filter is a choice of messages as a user states it. Nil means not stated.
 type Filter struct {
-	rules.Filter
+	Fields
 	States      []model.State
 	HandleTexts []string
 }
@@ -81,5 +84,5 @@ func (f Filter) selection(queueID int64, states []model.State) engine.Selection 
 	if f.NeedsDone() && slices.Contains(states, model.Done) {
 		states = []model.State{model.Done}
 	}
-	return engine.Selection{QueueID: queueID, States: states, Filter: &f.Filter}
+	return engine.Selection{QueueID: queueID, States: states, Filter: &f.Fields}
 }

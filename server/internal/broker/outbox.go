@@ -88,8 +88,11 @@ func postedEntry(t *topology.Table, posted engine.Posted) (rules.Entry, error) {
 
 var errOutboxIsAdmins = model.Errorf(model.AccessRefused, "Only an administrator may list or discard the publishes from SQL that are being kept.")
 
+// Kept is a message from SQL that has been refused.
+type Kept = engine.Kept
+
 // Kept lists a vhost's messages from SQL that have been refused, oldest first.
-func (b *Broker) Kept(ctx context.Context, s auth.Scope, page model.Page) (listing model.Listing[engine.Kept], err error) {
+func (b *Broker) Kept(ctx context.Context, s auth.Scope, page model.Page) (listing model.Listing[Kept], err error) {
 	if !s.User.IsAdmin() {
 		return listing, errOutboxIsAdmins
 	}

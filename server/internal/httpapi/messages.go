@@ -10,13 +10,12 @@ import (
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
-	"github.com/warrenmq/warren/storage/rules"
 )
 
 func filterOf(f api.MessageFilter) broker.Filter {
 	filter := broker.Filter{
 		States: convert(f.States, func(state api.MessageState) model.State { return model.State(state) }), HandleTexts: f.Handles,
-		Filter: rules.Filter{
+		Fields: broker.Fields{
 			OrderingKey: f.OrderingKey, RoutingKey: f.RoutingKey, Type: f.Type, CorrelationID: f.CorrelationID,
 			Header: f.Header, Contains: f.Contains, ErrorContains: f.ErrorContains,
 			PublishedAfter: f.PublishedAfter, PublishedBefore: f.PublishedBefore, FinishedAfter: f.FinishedAfter, FinishedBefore: f.FinishedBefore,

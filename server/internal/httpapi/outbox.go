@@ -8,10 +8,9 @@ import (
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/server/internal/broker"
-	"github.com/warrenmq/warren/storage/engine"
 )
 
-func appendKept(out []byte, k *engine.Kept) []byte {
+func appendKept(out []byte, k *broker.Kept) []byte {
 	out = appendString(out, `{"id":`, strconv.FormatInt(k.Position, 10))
 	out = appendString(out, `,"role":`, k.Role)
 	out = appendString(out, `,"exchange":`, k.Exchange)
@@ -35,7 +34,7 @@ func (h *handler) ListKeptPublishes(w http.ResponseWriter, r *http.Request, vhos
 		}
 		listing, err := h.broker.Kept(ctx, s, page)
 		if err == nil {
-			respondPage(h, w, listing, func(k *engine.Kept) int { return len(k.Body) }, appendKept)
+			respondPage(h, w, listing, func(k *broker.Kept) int { return len(k.Body) }, appendKept)
 		}
 		return err
 	})
