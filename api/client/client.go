@@ -2,7 +2,9 @@
 //
 // [Client.Publish] retries without doubling a message, and a [Publisher] does so in the background.
 // [Client.Work] and [Client.Subscribe] run a handler for each message of a queue, and look after its
-// lease. [Client.Call] waits for a reply. [Client.API] reaches every other operation.
+// lease. [Client.Call] waits for a reply. [Client.Find] searches a queue, [Client.DeleteMessages] and its
+// like act on what it holds, and [Client.SetSchedule] publishes by a timetable. [Client.API] reaches every
+// other operation.
 //
 // Test errors with [errors.Is] against [ErrNotFound] and its like.
 package client

@@ -50,7 +50,8 @@ func withNode(run func()) error {
 	}
 	defer func() { _ = postgres.Crash() }()
 	databaseURL = postgres.URL()
-	node, err := server.Start(ctx, server.Config{Listen: "127.0.0.1:0", DatabaseURL: databaseURL, NoAuth: true, Logger: quiet})
+	// With no time to go on, an action answers with a cursor after each 1,000 messages.
+	node, err := server.Start(ctx, server.Config{Listen: "127.0.0.1:0", DatabaseURL: databaseURL, NoAuth: true, Logger: quiet, ActionTime: time.Nanosecond})
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,12 @@ type request struct {
 	send func(context.Context) (*http.Response, error)
 	// wait is how long the server may hold the request on purpose.
 	wait time.Duration
+	// unsafeToRepeat allows a retry only while no try can have been applied.
+	unsafeToRepeat bool
 }
+
+// noContent is the answer of a call that has none.
+type noContent struct{}
 
 // do makes the call, with retries, and decodes its answer.
 func do[T any](ctx context.Context, c *Client, r request) (T, error) {
@@ -45,7 +50,7 @@ func do[T any](ctx context.Context, c *Client, r request) (T, error) {
 		if giveUpAt.IsZero() {
 			giveUpAt = time.Now().Add(c.retryFor)
 		}
-		if !mayPass(err) || !time.Now().Before(giveUpAt) {
+		if !mayPass(err) || inDoubt && r.unsafeToRepeat || !time.Now().Before(giveUpAt) {
 			return none, conclude(ctx, err, inDoubt)
 		}
 		if !sleep(ctx, min(pauses.next(err), time.Until(giveUpAt))) {
@@ -66,6 +71,9 @@ func try[T any](ctx context.Context, r request) (T, error) {
 		return result, err
 	}
 	defer response.Body.Close()
+	if _, none := any(result).(noContent); none && response.StatusCode == http.StatusNoContent {
+		return result, nil
+	}
 	body := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(body)
 	body.Reset()
