@@ -26,7 +26,7 @@ func TestOrderingKeysAndFlow(t *testing.T) {
 	s.ok("peek jobs --state blocked").shows("second")
 
 	s.ok("queue pause jobs").prints("Paused the queue \"jobs\".\n")
-	s.ok("queue list").shows(`^jobs 1 0 0 0 0 \d+s 1 paused$`)
+	s.ok("queue list").shows(`^jobs 1 0 0 0 0 \d+s 1 paused 0$`)
 	s.ok("queue resume jobs").prints("Resumed the queue \"jobs\".\n")
 	first := parsed[api.Delivery](s.ok("get jobs --no-ack --json"))
 	s.ok("release jobs --delay 1h -- " + first.DeliveryTag).prints("Released 1 message.\n")

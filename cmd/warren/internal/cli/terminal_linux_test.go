@@ -72,6 +72,7 @@ func TestATerminalIsAskedBeforeMessagesAreDestroyed(t *testing.T) {
 	s.in = program
 	for _, c := range []struct{ line, question string }{
 		{"purge jobs", `Discard 2 messages from the queue "jobs"?`},
+		{"message delete jobs --state ready", `Delete 2 messages of the queue "jobs"?`},
 		{"queue delete jobs", `Delete the queue "jobs" and its 2 messages?`},
 		{"vhost delete shop", `Delete the vhost "shop", with 1 queue and 2 messages?`},
 	} {
@@ -92,6 +93,24 @@ func TestATerminalIsAskedBeforeMessagesAreDestroyed(t *testing.T) {
 		fill()
 		script.ok(c.line).shows("^(Purged 2|Deleted)")
 	}
+}
+
+func TestATerminalIsAskedAboutHistory(t *testing.T) {
+	s := withJobs(t, "--retain 1h")
+	s.ok("publish jobs a")
+	s.ok("get jobs")
+	person, program := newTerminal(t)
+	s.in = program
+	for line, question := range map[string]string{
+		"message replay jobs":     `Replay 1 message of the queue "jobs"?`,
+		"purge jobs --state done": `Discard 1 message from the queue "jobs"?`,
+		"queue delete jobs":       "and a history of 1 done message?",
+	} {
+		fmt.Fprint(person, "no\n")
+		s.exits(exit.Failed, line).remarks(question)
+	}
+	s.ok("message replay jobs --dry-run").shows("^Would replay 1 message")
+	s.ok("queue list").shows("^jobs 0 .* 1$")
 }
 
 func TestARandomPasswordIsShownOnATerminal(t *testing.T) {

@@ -34,7 +34,7 @@ func TestQueues(t *testing.T) {
 	s.ok("queue add jobs --max-length 9").prints("The queue \"jobs\" already exists.\n").remarks("keeps its own max_length")
 	s.fails(exit.Failed, "queue add jobs --durable=false", "durable")
 	s.ok("publish jobs 1")
-	s.ok("--json=false queue list --prefix j").shows(`\ANAME READY UNACKED DELAYED DEAD CONSUMERS OLDEST BLOCKED HELD BY\njobs 1 0 0 0 0 \d+s 0 -\n\z`)
+	s.ok("--json=false queue list --prefix j").shows(`\ANAME READY UNACKED DELAYED DEAD CONSUMERS OLDEST BLOCKED HELD BY DONE\njobs 1 0 0 0 0 \d+s 0 - 0\n\z`)
 	s.fails(exit.Failed, "queue delete jobs --if-empty", "jobs")
 	s.ok("queue delete jobs").prints("Deleted the queue \"jobs\".\n")
 	s.ok("queue delete jobs").prints("There is no queue \"jobs\"; nothing was deleted.\n")
@@ -83,9 +83,9 @@ func TestDefinitions(t *testing.T) {
 		queues[i] = fmt.Sprintf(`{"name":"q%d","vhost":"/","durable":true}`, i)
 	}
 	file := s.file(utf16LE(`{"queues":[` + strings.Join(queues, ",\r\n") + "]}"))
-	s.ok("definitions import --dry-run "+file).shows("q0", "^created 0 0 0 0 1001 0$", "nothing was changed")
+	s.ok("definitions import --dry-run "+file).shows("q0", "^created 0 0 0 0 1001 0 0$", "nothing was changed")
 	s.ok("queue list --json").prints("[]\n")
-	s.ok("definitions import " + file).shows("^created 0 0 0 0 1001 0$")
+	s.ok("definitions import " + file).shows("^created 0 0 0 0 1001 0 0$")
 	if listed := parsed[[]api.Queue](s.ok("queue list --json")); len(listed) != count {
 		t.Errorf("%d queues are listed", len(listed))
 	}
@@ -96,10 +96,10 @@ func TestDefinitions(t *testing.T) {
 		t.Errorf("the backup is %v, %v", info, err)
 	}
 	s.fails(exit.Failed, "definitions export --vhost missing '"+backup+"'", "missing")
-	s.ok("definitions import '"+backup+"'").shows("^created 0 0 0 0 0 0$", "^unchanged .* 1001 0$")
+	s.ok("definitions import '"+backup+"'").shows("^created 0 0 0 0 0 0 0$", "^unchanged .* 1001 0 0$")
 
 	s.ok("vhost add copy")
-	s.reading(s.ok("definitions export --vhost default").out).ok("definitions import - --vhost copy").shows("^created 0 0 0 0 1001 0$")
+	s.reading(s.ok("definitions export --vhost default").out).ok("definitions import - --vhost copy").shows("^created 0 0 0 0 1001 0 0$")
 
 	stream := s.reading(`{"queues":[{"name":"log","vhost":"/","durable":true,"arguments":{"x-queue-type":"stream"}}]}`)
 	stream.fails(exit.Failed, "definitions import -", "--skip-unsupported imports the rest\n  ")

@@ -73,7 +73,7 @@ func TestAnAbsentNodeFailsAtOnce(t *testing.T) {
 	}
 	_ = listener.Close()
 	s := shell{t: t, global: []string{"--url", "admin:hunter2@" + listener.Addr().String()}}
-	for _, line := range []string{"queue list", "publish jobs 1", "get jobs", "consume jobs"} {
+	for _, line := range []string{"queue list", "publish jobs 1", "get jobs", "consume jobs", "peek jobs", "redrive jobs", "schedule run a", "schedule pause a"} {
 		if said := s.exits(exit.Unreachable, line).remarks("cannot reach Warren at " + listener.Addr().String()); strings.Contains(said.errOut, "hunter2") {
 			t.Errorf("the password was shown: %s", said.errOut)
 		}

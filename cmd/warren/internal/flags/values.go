@@ -69,6 +69,18 @@ func Time(target *time.Time) pflag.Value {
 	return value[time.Time]{target, "time", parse, func(moment time.Time) string { return moment.Format(time.RFC3339) }}
 }
 
+// ParseTimeOrAgo reads a moment with its offset from UTC, or how long before now it was.
+func ParseTimeOrAgo(text string, now time.Time) (time.Time, error) {
+	if ago, err := ParseDuration(text); err == nil {
+		return now.Add(-ago), nil
+	}
+	moment, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return moment, fmt.Errorf("%w, or how long ago it was, such as 90m or 2d", errTime)
+	}
+	return moment, nil
+}
+
 // Duration is a flag for a length of time, which may be zero.
 func Duration(target *time.Duration) pflag.Value {
 	return value[time.Duration]{target, "duration", ParseDuration, time.Duration.String}

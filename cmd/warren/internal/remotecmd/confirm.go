@@ -36,4 +36,11 @@ func confirmation(cmd *cobra.Command, ask question) func(s *session, name string
 	}
 }
 
-func held(c api.Counts) int64 { return c.Ready + c.Blocked + c.Unacked + c.Delayed + c.Dead }
+// contents says what goes with a queue or a vhost.
+func contents(c api.Counts) string {
+	held := plural(c.Ready+c.Blocked+c.Unacked+c.Delayed+c.Dead, "message")
+	if c.Done > 0 {
+		return held + ", and a history of " + plural(c.Done, "done message")
+	}
+	return held
+}

@@ -80,10 +80,10 @@ func (p printer) printImport(result api.ImportResult) error {
 		p.remark("Warning: %s", warning)
 	}
 	row := func(label string, c api.DefinitionCounts) []string {
-		return []string{label, number(c.Vhosts), number(c.Users), number(c.Permissions), number(c.Exchanges), number(c.Queues), number(c.Bindings)}
+		return []string{label, number(c.Vhosts), number(c.Users), number(c.Permissions), number(c.Exchanges), number(c.Queues), number(c.Bindings), number(c.Schedules)}
 	}
 	summary := [][]string{
-		{"OUTCOME", "VHOSTS", "USERS", "PERMISSIONS", "EXCHANGES", "QUEUES", "BINDINGS"},
+		{"OUTCOME", "VHOSTS", "USERS", "PERMISSIONS", "EXCHANGES", "QUEUES", "BINDINGS", "SCHEDULES"},
 		row("created", result.Created), row("updated", result.Updated), row("unchanged", result.Unchanged),
 	}
 	if !result.DryRun {

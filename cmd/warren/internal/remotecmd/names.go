@@ -33,7 +33,7 @@ func checkNames(cmd *cobra.Command, args []string) error {
 			return exit.Usagef("%s is not valid UTF-8", word)
 		}
 		switch word {
-		case "VHOST", "EXCHANGE", "QUEUE", "SOURCE", "DESTINATION", "USER", "ID", "CONSUMER_TAG":
+		case "VHOST", "EXCHANGE", "QUEUE", "SOURCE", "DESTINATION", "SCHEDULE", "USER", "ID", "CONSUMER_TAG":
 			if client.CheckName(arg) != nil {
 				return exit.Usagef("%s cannot be %q", word, arg)
 			}
@@ -51,6 +51,9 @@ var listers = map[string]lister{
 	},
 	"USER": func(s *session, prefix string) (*http.Response, error) {
 		return s.api.ListUsers(s.ctx, &api.ListUsersParams{Prefix: &prefix})
+	},
+	"SCHEDULE": func(s *session, prefix string) (*http.Response, error) {
+		return s.api.ListSchedules(s.ctx, s.vhost, &api.ListSchedulesParams{Prefix: &prefix})
 	},
 	"QUEUE": listQueues, "DESTINATION": listQueues, "ROUTING_KEY": listQueues,
 	"EXCHANGE": listExchanges, "SOURCE": listExchanges,

@@ -2,7 +2,7 @@ package remotecmd
 
 import (
 	"fmt"
-	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,24 +10,96 @@ import (
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/api/client"
 	"github.com/warrenmq/warren/cmd/warren/internal/flags"
+	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 )
 
-var messageTable = columns[api.Message]{
-	[]string{"ID", "PUBLISHED", "KEY", "DELIVERIES", "PAYLOAD", "PROBLEM"},
-	func(m api.Message) []string {
-		return []string{m.MessageID, moment(m.PublishedAt), m.RoutingKey, number(m.DeliveryCount), preview(m), shorten(problem(m))}
-	},
+const (
+	anyState   api.MessageState = "any"
+	moreRemark                  = "There are more; raise --count to see them."
+)
+
+func (r *Remote) peek() *cobra.Command {
+	var filter api.MessageFilter
+	count := 20
+	cmd := r.command(&cobra.Command{
+		Use:   "peek QUEUE",
+		Short: "Find messages without taking them",
+		Long: `Find messages without taking or changing them. It lists the ready ones, or with a
+filter searches every state. The table shortens payloads, and --json does not.
+
+` + filterHelp,
+		Example: `  warren peek jobs
+  warren peek orders --contains 4711
+  warren peek jobs --state dead --count 100 --json
+  warren peek jobs --outcome rejected --finished-after 1h`,
+	}, func(s *session, args []string) error {
+		if isUnfiltered(filter) {
+			filter.States = []api.MessageState{api.MessageStateReady}
+		} else if slices.Contains(filter.States, anyState) {
+			filter.States = nil
+		}
+		messages, more, err := s.find(args[0], filter, count)
+		if err == nil {
+			err = s.printMessages(messages)
+		}
+		if err == nil && more {
+			s.remark(moreRemark)
+		}
+		return err
+	})
+	cmd.Flags().VarP(flags.Count(&count), "count", "n", "the most messages to show")
+	addFilterFlags(cmd.Flags(), &filter, "ready, or any with a filter", append(slices.Clip(allStates), anyState)...)
+	return cmd
 }
 
-func preview(m api.Message) string {
-	if m.PayloadBase64 != nil {
-		return "(" + plural(len(*m.PayloadBase64), "byte") + ")"
+func (s *session) find(queue string, filter api.MessageFilter, most int) (messages []api.Message, more bool, err error) {
+	if err := s.checkReachable(); err != nil {
+		return nil, false, err
 	}
-	if strings.HasPrefix(string(m.Payload), `"`) {
-		delivery := client.Delivery{Delivery: api.Delivery{Payload: m.Payload}}
-		return shorten(string(delivery.Body()))
+	defer s.progress("Searching")()
+	messages = []api.Message{}
+	for found, err := range s.client.Find(s.ctx, queue, filter) {
+		if err != nil || len(messages) == most {
+			return messages, true, err
+		}
+		messages = append(messages, found.Message)
 	}
-	return shorten(compact(m.Payload))
+	return messages, false, nil
+}
+
+// printMessages shows the columns of delayed and done messages only if there are such.
+func (p printer) printMessages(messages []api.Message) error {
+	if p.json {
+		return p.printJSON(messages)
+	}
+	anyDue := slices.ContainsFunc(messages, func(m api.Message) bool { return m.ReadyAt != nil })
+	anyDone := slices.ContainsFunc(messages, func(m api.Message) bool { return m.Outcome != nil })
+	row := func(id, handle, state, due, outcome, finished string, rest ...string) []string {
+		cells := []string{id, handle, state}
+		if anyDue {
+			cells = append(cells, due)
+		}
+		if anyDone {
+			cells = append(cells, outcome, finished)
+		}
+		return append(cells, rest...)
+	}
+	rows := [][]string{row("ID", "HANDLE", "STATE", "DUE", "OUTCOME", "FINISHED", "PUBLISHED", "KEY", "DELIVERIES", "PAYLOAD", "PROBLEM")}
+	for _, m := range messages {
+		rows = append(rows, row(m.MessageID, m.Handle, string(m.State), ifSet(m.ReadyAt, moment), ifSet(m.Outcome, verbatim), ifSet(m.FinishedAt, moment),
+			moment(m.PublishedAt), m.RoutingKey, number(m.DeliveryCount), preview(m.Payload, m.PayloadBase64), shorten(problem(m))))
+	}
+	return terminal.Table(p.out, rows)
+}
+
+func preview(payload api.Payload, bytes *api.PayloadBase64) string {
+	if bytes != nil {
+		return "(" + plural(len(*bytes), "byte") + ")"
+	}
+	if strings.HasPrefix(string(payload), `"`) {
+		return shorten(string(client.Found{Message: api.Message{Payload: payload}}.Body()))
+	}
+	return shorten(compact(payload))
 }
 
 // problem says why a message died or last failed.
@@ -49,64 +121,4 @@ func shorten(text string) string {
 		return start + "…"
 	}
 	return text
-}
-
-func (r *Remote) peek() *cobra.Command {
-	state, count := api.MessageStateReady, 20
-	cmd := r.command(&cobra.Command{
-		Use:   "peek QUEUE",
-		Short: "Look at messages without taking them",
-		Long:  "Look at messages without taking or changing them. The table shortens payloads, and --json does not.",
-		Example: `  warren peek jobs
-  warren peek jobs --state dead --count 100 --json`,
-	}, func(s *session, args []string) error {
-		messages, more, err := collect[api.Message](s, count, func(limit *int, cursor *string) (*http.Response, error) {
-			return s.api.PeekMessages(s.ctx, s.vhost, args[0], &api.PeekMessagesParams{State: &state, Limit: limit, Cursor: cursor})
-		})
-		if err == nil {
-			err = messageTable.print(s.printer, messages)
-		}
-		if err == nil && more {
-			s.remark("There are more; raise --count to see them.")
-		}
-		return err
-	})
-	cmd.Flags().Var(flags.Choice(&state, api.MessageStateReady, api.MessageStateBlocked, api.MessageStateUnacked, api.MessageStateDelayed, api.MessageStateDead),
-		"state", "which messages: ready, blocked, unacked, delayed or dead")
-	cmd.Flags().VarP(flags.Count(&count), "count", "n", "the most messages to show")
-	return cmd
-}
-
-func (r *Remote) redrive() *cobra.Command {
-	var (
-		state = api.RedriveStateDead
-		count int
-		ids   []string
-	)
-	cmd := r.command(&cobra.Command{
-		Use:   "redrive QUEUE",
-		Short: "Give dead messages another try",
-		Long: `Make the messages parked in a queue ready again. With --state ready, on a
-dead-letter queue, return each message to the queue where it last died.
-
-It exits with 1 if some stayed because their queue is full or gone.`,
-		Example: `  warren redrive jobs
-  warren redrive jobs.dead --state ready --count 100`,
-	}, func(s *session, args []string) error {
-		stop := s.progress("Redriving")
-		result, err := decode[api.RedriveResult](s.api.Redrive(s.ctx, s.vhost, args[0], nil,
-			api.RedriveRequest{State: &state, MaxMessages: given(s, "count", count), MessageIds: ids}))
-		stop()
-		if err == nil {
-			err = s.report(result, "Moved %s.", plural(result.value.Moved, "message"))
-		}
-		if err == nil && result.value.Skipped > 0 {
-			err = fmt.Errorf("%s stayed, for want of a queue that exists and has room", plural(result.value.Skipped, "message"))
-		}
-		return err
-	})
-	cmd.Flags().Var(flags.Choice(&state, api.RedriveStateDead, api.RedriveStateReady), "state", "which messages: dead or ready")
-	cmd.Flags().VarP(flags.Count(&count), "count", "n", "the most messages to move (default: all)")
-	cmd.Flags().StringArrayVar(&ids, "id", nil, "only the message with this `id`; repeat it for more")
-	return cmd
 }

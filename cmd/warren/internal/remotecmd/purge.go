@@ -20,11 +20,11 @@ func (r *Remote) purge() *cobra.Command {
 		Use:   "purge QUEUE",
 		Short: "Discard a queue's messages",
 		Long: `Discard a queue's messages without dead-lettering them. Unacked messages stay.
-On a terminal, it asks first if there are any.`,
+--state done erases its history. On a terminal, it asks first if there are any.`,
 		Example: `  warren purge jobs
   warren purge jobs --state dead --yes`,
 	}
-	cmd.Flags().StringSliceVar(&names, "state", []string{"ready", "blocked", "delayed"}, "the `states` to empty: ready, blocked, delayed, dead")
+	cmd.Flags().StringSliceVar(&names, "state", []string{"ready", "blocked", "delayed"}, "the `states` to empty: ready, blocked, delayed, dead, done")
 	confirm := confirmation(cmd, func(s *session, name string) (string, error) {
 		queue, err := decode[api.Queue](getQueue(s, name))
 		if count := countIn(states, queue.value.Counts); count > 0 {
@@ -51,11 +51,11 @@ On a terminal, it asks first if there are any.`,
 
 func purgeStates(names []string) ([]api.PurgeState, error) {
 	if len(names) == 0 {
-		return nil, exit.Usagef("--state is empty: choose from ready, blocked, delayed, dead")
+		return nil, exit.Usagef("--state is empty: choose from ready, blocked, delayed, dead, done")
 	}
 	states := make([]api.PurgeState, len(names))
 	for i, name := range names {
-		if err := flags.Choice(&states[i], api.PurgeStateReady, api.PurgeStateBlocked, api.PurgeStateDelayed, api.PurgeStateDead).Set(name); err != nil {
+		if err := flags.Choice(&states[i], api.PurgeStateReady, api.PurgeStateBlocked, api.PurgeStateDelayed, api.PurgeStateDead, api.PurgeStateDone).Set(name); err != nil {
 			return nil, exit.Usagef("--state cannot be %q: %w", name, err)
 		}
 	}
@@ -64,7 +64,8 @@ func purgeStates(names []string) ([]api.PurgeState, error) {
 
 func countIn(states []api.PurgeState, c api.Counts) (sum int64) {
 	for state, count := range map[api.PurgeState]int64{
-		api.PurgeStateReady: c.Ready, api.PurgeStateBlocked: c.Blocked, api.PurgeStateDelayed: c.Delayed, api.PurgeStateDead: c.Dead,
+		api.PurgeStateReady: c.Ready, api.PurgeStateBlocked: c.Blocked, api.PurgeStateDelayed: c.Delayed,
+		api.PurgeStateDead: c.Dead, api.PurgeStateDone: c.Done,
 	} {
 		if slices.Contains(states, state) {
 			sum += count

@@ -36,6 +36,7 @@ var (
 		{"retry-max", "retry_backoff.max_ms", durationSetting, "the longest wait"},
 		{"dead-letter-exchange", "dead_letter_exchange", textSetting, "the `exchange` that gets its dead letters"},
 		{"dead-letter-routing-key", "dead_letter_routing_key", textSetting, "the routing `key` that they get"},
+		{"retain", "retain_ms", durationSetting, "how long a message that has left is kept as history, to be found and replayed"},
 		{"max-unacked-per-key", "max_unacked_per_key", numberSetting, "how many messages with one ordering key may be out at once (default 1)"},
 		{"paused", "paused", boolSetting, "deliver nothing"},
 		{"max-unacked", "max_unacked", numberSetting, "the most messages that may be leased at once"},
@@ -51,10 +52,11 @@ func getQueue(s *session, name string) (*http.Response, error) {
 
 func (r *Remote) queues() *cobra.Command {
 	table := columns[api.Queue]{
-		[]string{"NAME", "READY", "UNACKED", "DELAYED", "DEAD", "CONSUMERS", "OLDEST", "BLOCKED", "HELD BY"},
+		[]string{"NAME", "READY", "UNACKED", "DELAYED", "DEAD", "CONSUMERS", "OLDEST", "BLOCKED", "HELD BY", "DONE"},
 		func(q api.Queue) []string {
 			return []string{q.Name, number(q.Counts.Ready), number(q.Counts.Unacked), number(q.Counts.Delayed),
-				number(q.Counts.Dead), number(q.Consumers), ifSet(q.OldestReadyAgeMs, age), number(q.Counts.Blocked), ifSet(q.HeldBy, verbatim)}
+				number(q.Counts.Dead), number(q.Consumers), ifSet(q.OldestReadyAgeMs, age), number(q.Counts.Blocked), ifSet(q.HeldBy, verbatim),
+				number(q.Counts.Done)}
 		},
 	}
 	list := listVerb(r, "queue", table, func(s *session, prefix *string) pager {
@@ -128,8 +130,7 @@ func (r *Remote) updateQueue() *cobra.Command {
 		queue, err := decode[api.Queue](s.api.UpdateQueueWithBody(s.ctx, s.vhost, args[0],
 			&api.UpdateQueueParams{Force: given(s, "force", force)}, jsonType, settings.body()))
 		if refused, ok := errors.AsType[*client.Error](err); ok && refused.WouldDiscard != nil {
-			return fmt.Errorf("nothing was changed, because that would discard %s; to keep them add --overflow reject-publish, or to discard them --force",
-				plural(*refused.WouldDiscard, "message"))
+			return refusedLoss(settings, plural(*refused.WouldDiscard, "message"))
 		}
 		if err != nil {
 			return err
@@ -138,8 +139,19 @@ func (r *Remote) updateQueue() *cobra.Command {
 	})
 	settings.addFlags(cmd.Flags(), editableQueueSettings)
 	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "restore the default of these `settings`, named as their flags are")
-	cmd.Flags().BoolVar(&force, "force", false, "go ahead even if a drop-head queue then discards messages")
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead even if a drop-head queue then discards messages, or history is cut short")
 	return cmd
+}
+
+// refusedLoss explains a refused update. The refusal does not say whether a limit or the history caused it, so the settings must.
+func refusedLoss(settings stated, messages string) error {
+	switch {
+	case settings["retain_ms"] == nil:
+		return fmt.Errorf("nothing was changed, because that would discard %s; to keep them add --overflow reject-publish, or to discard them --force", messages)
+	case len(settings) == 1:
+		return fmt.Errorf("nothing was changed, because that would cut short the history of %s; to go ahead add --force", messages)
+	}
+	return fmt.Errorf("nothing was changed, because that would discard %s, or cut short their history; to go ahead add --force", messages)
 }
 
 func (r *Remote) deleteQueue() *cobra.Command {
@@ -147,18 +159,18 @@ func (r *Remote) deleteQueue() *cobra.Command {
 	cmd := r.destroyVerb(&cobra.Command{
 		Use:     "delete QUEUE",
 		Short:   "Delete a queue with its messages and bindings",
-		Long:    "Delete a queue with its messages and bindings. On a terminal, it asks first if there are messages.",
+		Long:    "Delete a queue with its messages, history and bindings. On a terminal, it asks first if there are messages.",
 		Example: "  warren queue delete jobs --if-empty",
 	}, "queue", getQueue, func(s *session, name string) (string, error) {
 		queue, err := decode[api.Queue](getQueue(s, name))
-		if ifEmpty || held(queue.value.Counts) == 0 {
+		if ifEmpty || queue.value.Counts == (api.Counts{}) {
 			return "", err
 		}
-		return fmt.Sprintf("Delete the queue %q and its %s?", name, plural(held(queue.value.Counts), "message")), err
+		return fmt.Sprintf("Delete the queue %q and its %s?", name, contents(queue.value.Counts)), err
 	}, func(s *session, name string) (*http.Response, error) {
 		return s.api.DeleteQueue(s.ctx, s.vhost, name, &api.DeleteQueueParams{IfEmpty: &ifEmpty, IfUnused: &ifUnused})
 	})
-	cmd.Flags().BoolVar(&ifEmpty, "if-empty", false, "fail if it holds a message in any state")
+	cmd.Flags().BoolVar(&ifEmpty, "if-empty", false, "fail if it holds a message in any state but done")
 	cmd.Flags().BoolVar(&ifUnused, "if-unused", false, "fail if it has a consumer")
 	return cmd
 }

@@ -54,12 +54,12 @@ func (r *Remote) WantsJSON() bool { return r.json }
 
 // MessageCommands send, receive and move messages.
 func (r *Remote) MessageCommands() []*cobra.Command {
-	return []*cobra.Command{r.publish(), r.get(), r.consume(), r.ack(), r.reject(), r.release(), r.peek(), r.redrive(), r.purge(), r.bench()}
+	return []*cobra.Command{r.publish(), r.get(), r.consume(), r.ack(), r.reject(), r.release(), r.peek(), r.messages(), r.redrive(), r.purge(), r.outbox(), r.bench()}
 }
 
 // TopologyCommands manage what messages pass through.
 func (r *Remote) TopologyCommands() []*cobra.Command {
-	return []*cobra.Command{r.queues(), r.exchanges(), r.bindings(), r.consumers(), r.channels(), r.vhosts(), r.definitions()}
+	return []*cobra.Command{r.queues(), r.exchanges(), r.bindings(), r.schedules(), r.consumers(), r.channels(), r.vhosts(), r.definitions()}
 }
 
 // AccessCommands manage who may do what.

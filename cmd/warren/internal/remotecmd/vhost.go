@@ -47,7 +47,7 @@ func (r *Remote) vhosts() *cobra.Command {
 		func(s *session, name string) (string, error) {
 			overview, err := decode[api.Overview](s.api.GetOverview(s.ctx, name))
 			return fmt.Sprintf("Delete the vhost %q, with %s and %s?",
-				name, plural(overview.value.Queues, "queue"), plural(held(overview.value.Counts), "message")), err
+				name, plural(overview.value.Queues, "queue"), contents(overview.value.Counts)), err
 		},
 		func(s *session, name string) (*http.Response, error) { return s.api.DeleteVhost(s.ctx, name) })
 
