@@ -120,7 +120,7 @@ func (a action) report(s *session, t tally, err error) error {
 	}
 	switch {
 	case errors.Is(err, client.ErrOutcomeUnknown):
-		return fmt.Errorf("more may have been %s than is shown, so look before you repeat this: %w", strings.ToLower(a.did), err)
+		return fmt.Errorf("some messages may have been %s without being counted, so look before you repeat this: %w", strings.ToLower(a.did), err)
 	case err == nil && t.skipped > 0:
 		return fmt.Errorf("%s stayed, %s", plural(t.skipped, "message"), a.whySkipped)
 	}

@@ -13,10 +13,9 @@ import (
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 )
 
-const (
-	anyState   api.MessageState = "any"
-	moreRemark                  = "There are more; raise --count to see them."
-)
+const anyState api.MessageState = "any"
+
+const moreRemark = "There are more; raise --count to see them."
 
 func (r *Remote) peek() *cobra.Command {
 	var filter api.MessageFilter
