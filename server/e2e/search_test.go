@@ -61,7 +61,7 @@ func TestFiltersCombineInEveryState(t *testing.T) {
 	}
 	for query, field := range map[string]string{
 		"state=gone": "state", "header=is": "header", "contains=": "contains", "outcome=lost": "outcome",
-		"published_after=2026-01-01": "published_after", "message_id=%00": "message_id",
+		"published_after=2026-01-01": "published_after", "message_id=%00": "message_id", "type=": "type", "ordering_key=": "ordering_key", "correlation_id=": "correlation_id",
 	} {
 		b.Get("queues/q/messages?" + query).Invalid(field)
 	}

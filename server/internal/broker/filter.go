@@ -50,6 +50,14 @@ func checkSought(field string, text *string) error {
 	return model.CheckSize(field, len(model.Or(text, "")), model.MaxReasonBytes)
 }
 
+// checkProperty refuses an empty one for the same reason.
+func checkProperty(field string, text *string) error {
+	if text != nil && *text == "" {
+		return model.Invalid(field, "%s must not be empty, since every message without one would match.", field)
+	}
+	return checkText(field, text)
+}
+
 func (f *Filter) check() error {
 	if f.Header != nil && !strings.Contains(*f.Header, ":") {
 		return model.Invalid("header", "header must be a name, a colon and a value, such as tenant:acme.")
@@ -66,7 +74,8 @@ func (f *Filter) check() error {
 	}
 	return cmp.Or(
 		checkAmong("states", f.States, model.States), checkAmong("outcome", f.Outcomes, model.Outcomes), checkCount("handles", len(f.HandleTexts), 0),
-		checkText("ordering_key", f.OrderingKey), checkText("routing_key", f.RoutingKey), checkText("type", f.Type), checkText("correlation_id", f.CorrelationID),
+		checkText("routing_key", f.RoutingKey),
+		checkProperty("ordering_key", f.OrderingKey), checkProperty("type", f.Type), checkProperty("correlation_id", f.CorrelationID),
 		checkSought("header", f.Header), checkSought("contains", f.Contains), checkSought("error_contains", f.ErrorContains),
 	)
 }

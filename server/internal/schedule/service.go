@@ -128,7 +128,7 @@ func (v Service) Delete(ctx context.Context, s auth.Scope, name string) error {
 	}
 	s.User = s.User.Current()
 	_, err := v.Broker.Catalog.EditSchedule(ctx, s.Vhost, name, func(current model.Schedule) (*model.Schedule, error) {
-		if current.Version == 0 {
+		if current.Version == 0 || current.Owner == s.User.Name() { // an owner who has lost the right can still clear up
 			return nil, nil
 		}
 		if err := v.permit(s, current.ScheduleDefinition); model.CodeOf(err) == model.AccessRefused {

@@ -60,7 +60,9 @@ func parseCron(t model.Timetable) (Times, error) {
 		return Times{}, model.Invalid("cron", "cron must not name a zone. Give that as timezone.")
 	}
 	parsed, err := parser.Parse(t.Cron)
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), " option") { // the library's own, which no user can set
+		return Times{}, model.Invalid("cron", "cron is %q, and may have only numbers, names, ranges, lists and steps. L, W and # are not supported.", t.Cron)
+	} else if err != nil {
 		return Times{}, model.Invalid("cron", `cron is %q, and must be five fields such as "30 2 * * 1-5", or a word such as @daily: %s.`, t.Cron, err)
 	}
 	wall, ok := parsed.(*cron.SpecSchedule)

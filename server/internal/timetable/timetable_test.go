@@ -74,6 +74,7 @@ func TestRefusals(t *testing.T) {
 		{Cron: "0 0 31 2,4 *"}: "never fires", {Cron: "@every 5m"}: "every_ms", {Cron: "@reboot"}: "five fields", {Cron: "@triggered"}: "every_ms",
 		{Cron: "TZ=UTC"}: "timezone", {Cron: "60 * * * *"}: "five fields", {Cron: "*/0 * * * *"}: "five fields", {Cron: "* * * *"}: "five fields",
 		{Cron: "@daily", Timezone: "Local"}: "IANA", {Cron: "@daily", Timezone: "../etc/passwd"}: "IANA", {EveryMs: 1000, Timezone: "UTC"}: "needs a cron",
+		{Cron: "0 0 L * *"}: "not supported", {Cron: "0 0 * * 1#2"}: "not supported",
 	} {
 		if _, err := Parse(Normalized(timetable)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%+v: got %v, want %q", timetable, err, cause)

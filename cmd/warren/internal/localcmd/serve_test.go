@@ -33,7 +33,7 @@ func TestEachFlagReachesItsSetting(t *testing.T) {
 		--max-waiters 4 --max-streams 5 --max-channels 6 --drain-delay 8s`).config
 	want := server.Config{Listen: "[::1]:1", DatabaseURL: "postgres:///a", DirectDatabaseURL: "postgres:///b", NoAuth: true, DatabaseConnections: 7,
 		MaxPayloadBytes: 1 << 20, MaxRequestBytes: 2 << 20, MaxHeadersBytes: 3 << 10, MaxBufferedBytes: 400 << 20,
-		MaxWaiters: 4, MaxStreams: 5, MaxChannels: 6, DrainDelay: 8 * time.Second, Logger: got.Logger, Version: got.Version}
+		MaxWaiters: 4, MaxStreams: 5, MaxChannels: 6, DrainDelay: 8 * time.Second, ActionTime: got.ActionTime, Logger: got.Logger, Version: got.Version}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
