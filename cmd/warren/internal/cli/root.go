@@ -46,7 +46,7 @@ flags from variables too: --url is WARREN_URL, and --token is WARREN_TOKEN.`,
 		withoutGlobalFlags(cmd)
 	}
 	addGroup(root, "Run a node:", append(local, remote.Health()))
-	addGroup(root, "Messages:", remote.MessageCommands())
+	addGroup(root, "Messages:", append(remote.MessageCommands(), remote.Work()))
 	addGroup(root, "Topology:", remote.TopologyCommands())
 	addGroup(root, "Access:", remote.AccessCommands())
 	root.AddCommand(versionCommand(version, remote))
