@@ -22,6 +22,8 @@ const abortPatience = endGrace + 5*time.Second
 // errAborted is why work ends at a second signal. It releases the message, since the work did not fail.
 var errAborted = fmt.Errorf("ended by a second signal: %w", client.ErrNotStarted)
 
+var errLeaseLost = errors.New("the lease was lost, so the work was ended")
+
 // target does the work of one message. If the context ends first, its error wraps the context's cause.
 type target interface {
 	handle(ctx context.Context, source Source, delivery *client.Delivery) error
@@ -93,8 +95,9 @@ func (w *worker) run(ctx context.Context, source Source) error {
 
 // attempt ends the work when the lease is lost, the time is up or the worker is aborted.
 func (w *worker) attempt(leased, working context.Context, source Source, delivery *client.Delivery) error {
-	ctx, end := context.WithCancelCause(leased)
+	ctx, end := context.WithCancelCause(context.WithoutCancel(leased))
 	defer end(nil)
+	defer context.AfterFunc(leased, func() { end(errLeaseLost) })()
 	defer context.AfterFunc(working, func() { end(errAborted) })()
 	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("timed out after %s", w.timeout))
 	defer cancel()
