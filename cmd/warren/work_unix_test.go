@@ -63,12 +63,6 @@ func (w *workshop) must(err error) {
 	}
 }
 
-func (w *workshop) done(response *http.Response, err error) {
-	w.t.Helper()
-	w.must(err)
-	w.must(response.Body.Close())
-}
-
 func (w *workshop) send(messages ...client.Message) {
 	w.t.Helper()
 	for i := range messages {

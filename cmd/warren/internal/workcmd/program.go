@@ -2,6 +2,7 @@ package workcmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -98,12 +99,16 @@ func start(cmd *exec.Cmd, input []byte, errOut io.Writer) (*process, error) {
 // no sign that the work was done.
 func (p *process) wait(ctx context.Context) (err error) {
 	defer p.group.forget()
-	exited := make(chan error, 1)
-	go func() { exited <- p.cmd.Wait() }()
+	var failure error
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		failure = p.cmd.Wait()
+	}()
 	select {
-	case err = <-exited:
-		if state := p.cmd.ProcessState; state != nil && state.Success() {
-			err = nil
+	case <-exited:
+		if !errors.Is(failure, exec.ErrWaitDelay) { // which stands for exit code 0, with the output held open
+			err = failure
 		}
 	case <-ctx.Done():
 		err = context.Cause(ctx)

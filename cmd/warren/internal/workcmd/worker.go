@@ -86,11 +86,13 @@ func (w *worker) run(ctx context.Context, source Source) error {
 		second, _ = received.(syscall.Signal)
 	}
 	abort()
+	interrupted := errors.New("interrupted before the running work had finished")
 	select {
-	case <-finished:
+	case err := <-finished:
+		interrupted = errors.Join(interrupted, err)
 	case <-time.After(abortPatience):
 	}
-	return &exit.Error{Code: 128 + int(second), Err: errors.New("interrupted before the running work had finished")}
+	return &exit.Error{Code: 128 + int(second), Err: interrupted}
 }
 
 // attempt ends the work when the lease is lost, the time is up or the worker is aborted.
