@@ -3574,6 +3574,7 @@ components:
             Settles this delivery. It is opaque, and good until the delivery is settled or taken back, at most a
             second after `lease_expires_at`.
           type: string
+        handle: {$ref: '#/components/schemas/Handle'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         exchange:
           description: The exchange it was published or dead-lettered to.

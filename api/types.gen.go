@@ -836,6 +836,9 @@ type Delivery struct {
 	// Exchange The exchange it was published or dead-lettered to.
 	Exchange string `json:"exchange"`
 
+	// Handle Names one copy of a message in one queue, through all its changes of state. A `message_id` may repeat, and this does not. Treat it as opaque.
+	Handle *Handle `json:"handle,omitzero"`
+
 	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
 	Headers Headers `json:"headers,omitzero"`
 

@@ -103,6 +103,10 @@ func TestACommandGetsTheMessagesFieldsAndNoOthers(t *testing.T) {
 		if _, err := time.Parse(time.RFC3339, got["PUBLISHED_AT"]); err != nil {
 			t.Errorf("%s: %v", id, err)
 		}
+		if got["HANDLE"] == "" {
+			t.Errorf("%s has no handle", id)
+		}
+		delete(got, "HANDLE")
 		if delete(got, "PUBLISHED_AT"); !maps.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", id, got, want)
 		}

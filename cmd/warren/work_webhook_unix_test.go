@@ -103,8 +103,7 @@ func TestAWebhookIDNamesOneMessageThroughItsDeliveries(t *testing.T) {
 		w.send(same)
 		w.awaitCounts(api.Counts{})
 	}
-	w.send(client.Message{MessageID: "same", Payload: "a"}, client.Message{MessageID: "same", Payload: "b"},
-		client.Message{MessageID: "same", Payload: "a", Type: "t"}, client.Message{Payload: "a"}, client.Message{Payload: "a"})
+	w.send(same, same, same, same, same)
 	w.awaitCounts(api.Counts{})
 
 	seen := map[string]int{}

@@ -106,6 +106,7 @@ func TestAHandleFollowsOneCopyThroughItsLife(t *testing.T) {
 	a.Ack("q", a.Take("q"))
 	is("ready")
 	held := a.Take("q")
+	wantEqual(t, "the delivery's handle", *held.Handle, handle)
 	is("unacked")
 	settle(a, "q", "reject", obj{"delay_ms": hourMs}, held).Want(200)
 	is("delayed")

@@ -153,8 +153,9 @@ func (m *Message) Weight() int {
 // Delivery is a message under a lease.
 type Delivery struct {
 	Message
-	Lease Lease
-	Count int
+	Lease  Lease
+	Handle Handle
+	Count  int
 	// Redelivered is false only if the message has certainly not been delivered before.
 	Redelivered bool
 	// LeaseExpiresAt is zero once the delivery is acked.

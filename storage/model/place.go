@@ -63,11 +63,15 @@ func ParseCursor(cursor string) (p Place, ok bool) {
 // Handle names one copy of a message for as long as its queue has it, by the first position that it had there.
 type Handle struct{ QueueID, Born int64 }
 
-func (h Handle) String() string {
-	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(h.QueueID)), uint64(h.Born)))
+// Append encodes it for users.
+func (h Handle) Append(out []byte) []byte {
+	var raw [16]byte
+	binary.BigEndian.PutUint64(raw[:], uint64(h.QueueID))
+	binary.BigEndian.PutUint64(raw[8:], uint64(h.Born))
+	return base64.RawURLEncoding.AppendEncode(out, raw[:])
 }
 
-// ParseHandle decodes what String made.
+// ParseHandle decodes what Append made.
 func ParseHandle(text string) (h Handle, ok bool) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	if err != nil || len(raw) != 16 {

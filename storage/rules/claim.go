@@ -250,7 +250,10 @@ func (d *dealing) lease(row *Row, taker Taker) model.Delivery {
 	d.count(row, 1)
 	d.queue.tally.Delivered, d.room = d.queue.tally.Delivered+1, d.room-1
 	d.RoomBytes -= int64(row.Message.Weight())
-	return model.Delivery{Message: *row.Message, Lease: row.Lease(), Count: row.Deliveries, Redelivered: redelivered, LeaseExpiresAt: row.Until}
+	return model.Delivery{
+		Message: *row.Message, Lease: row.Lease(), Handle: model.Handle{QueueID: row.QueueID, Born: row.FirstPosition()},
+		Count: row.Deliveries, Redelivered: redelivered, LeaseExpiresAt: row.Until,
+	}
 }
 
 // Redelivered tells whether a message that has had so many deliveries, as far as is known, may have been delivered.

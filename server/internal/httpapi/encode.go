@@ -71,8 +71,12 @@ func appendMessage(out []byte, m *model.Message, deliveries int, redelivered boo
 	return append(append(out, `,"deaths":`...), m.Deaths...)
 }
 
+func appendHandle(out []byte, handle model.Handle) []byte {
+	return append(handle.Append(append(out, `,"handle":"`...)), '"')
+}
+
 func appendDelivery(out []byte, d *model.Delivery) []byte {
-	out = appendMessage(out, &d.Message, d.Count, d.Redelivered)
+	out = appendHandle(appendMessage(out, &d.Message, d.Count, d.Redelivered), d.Handle)
 	if !d.LeaseExpiresAt.IsZero() {
 		out = appendTime(out, `,"lease_expires_at":`, d.LeaseExpiresAt)
 	}
@@ -81,7 +85,7 @@ func appendDelivery(out []byte, d *model.Delivery) []byte {
 
 func appendPeeked(out []byte, p *model.Peeked) []byte {
 	out = appendString(appendMessage(out, &p.Message, p.Count, p.Redelivered), `,"state":`, string(p.State))
-	switch out = appendString(out, `,"handle":`, p.Handle.String()); p.State {
+	switch out = appendHandle(out, p.Handle); p.State {
 	case model.Unacked:
 		out = appendTime(out, `,"lease_expires_at":`, p.Until)
 	case model.Delayed:

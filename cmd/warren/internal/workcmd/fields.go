@@ -15,21 +15,15 @@ import (
 // field is one fact about a message. Its name, such as Routing-Key, ends that of a variable or a header.
 type field struct{ name, value string }
 
-// describe lists what both a command and an endpoint are told of a message.
+// describe lists what both a command and an endpoint are told of a message. The fields that it lacks are empty.
 func describe(source Source, d *client.Delivery) []field {
-	return append(published(source, d),
-		field{"Delivery-Count", strconv.FormatInt(d.DeliveryCount, 10)},
-		field{"Redelivered", strconv.FormatBool(d.Redelivered)})
-}
-
-// published lists the fields that every delivery of a message shares. Those that it lacks are empty.
-func published(source Source, d *client.Delivery) []field {
 	var priority string
 	if d.Priority != nil {
 		priority = strconv.Itoa(*d.Priority)
 	}
 	return []field{
 		{"Id", d.MessageID},
+		{"Handle", orEmpty(d.Handle)},
 		{"Vhost", source.Vhost},
 		{"Queue", source.Queue},
 		{"Exchange", d.Exchange},
@@ -44,6 +38,8 @@ func published(source Source, d *client.Delivery) []field {
 		{"Priority", priority},
 		{"Published-At", d.PublishedAt.UTC().Format(time.RFC3339Nano)},
 		{"Headers", cmp.Or(string(d.Headers), "{}")},
+		{"Delivery-Count", strconv.FormatInt(d.DeliveryCount, 10)},
+		{"Redelivered", strconv.FormatBool(d.Redelivered)},
 	}
 }
 

@@ -107,7 +107,7 @@ func (w *webhook) request(ctx context.Context, source Source, delivery *client.D
 	request.Header.Set("User-Agent", "Warren")
 	request.Header.Set("Content-Type", contentType(delivery))
 
-	id, now := webhookID(published(source, delivery), body), time.Now()
+	id, now := webhookID(delivery), time.Now()
 	signature, err := w.signer.Sign(id, now, body)
 	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
@@ -148,17 +148,10 @@ func contentType(d *client.Delivery) string {
 	return stated
 }
 
-// webhookID is a digest of all that a message's deliveries share. Its message_id would not do: an
-// endpoint drops an id that it has seen, and publishers may repeat one.
-func webhookID(fields []field, body []byte) string {
-	digest := sha256.New()
-	for _, f := range fields {
-		if f.value != "" {
-			fmt.Fprintf(digest, "%s %d %s\n", f.name, len(f.value), f.value)
-		}
-	}
-	digest.Write(body)
-	return fmt.Sprintf("msg_%x", digest.Sum(nil)[:16])
+// webhookID names one copy of a message. A handle does that only within one database, so the rest is for a restored or another one.
+func webhookID(d *client.Delivery) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", orEmpty(d.Handle), d.PublishedAt.UnixMicro(), d.MessageID))
+	return fmt.Sprintf("msg_%x", digest[:16])
 }
 
 // retryAfter reads a number of seconds or a date.
