@@ -34,7 +34,7 @@ func read(t *testing.T, path ...string) string {
 // The peers have tests of their own; these are the scenarios with Warren and its last release alone.
 func TestScenariosMeasureTheirGoals(t *testing.T) {
 	out := t.TempDir()
-	names := strings.Fields("backlog beside queues copies nodes distant client routing fanout transient auth polls idle soak")
+	names := strings.Fields("backlog beside history queues copies nodes distant client routing fanout transient auth polls idle soak")
 	flags := strings.Fields("--rounds 1 --shrink 200 --warmup 0 --duration 200ms --idle 100ms --soak 600ms --rest 50ms --out")
 	compare(t, append(append(flags, out), names...)...)
 	results, err := report.Load(filepath.Join(out, report.ResultsFile))

@@ -42,6 +42,8 @@ type Workload struct {
 	RequeuePercent int `json:"requeue_percent"`
 	// Backlog, if set, is published before any consumer starts, and only its draining is timed.
 	Backlog int `json:"backlog"`
+	// Retain, if set, is how long the queues keep history. Only Warren has any.
+	Retain time.Duration `json:"-"`
 
 	// Warmup is how long producers publish before the clock starts, and Duration how long after.
 	Warmup   time.Duration `json:"-"`

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,7 +71,7 @@ func (s *session) runBeside(ctx context.Context, site *peer.Site) error {
 			return err
 		}
 	}
-	if err := parked.parkAll(ctx); err != nil {
+	if err := parked.settleAll(ctx, "reject"); err != nil {
 		return err
 	}
 	for _, q := range all {
@@ -120,15 +120,22 @@ type filler struct {
 	Payload     string `json:"payload"`
 	DelayMs     int64  `json:"delay_ms,omitzero"`
 	OrderingKey string `json:"ordering_key,omitzero"`
+	// MessageID, if set, is followed in each message by its number, from 0.
+	MessageID string `json:"message_id,omitzero"`
 }
 
 func (q crowdedQueue) fill(ctx context.Context, count int64, size int, like filler) error {
 	like.RoutingKey, like.Payload = "0", strings.Repeat("x", size)
-	messages := slices.Repeat([]filler{like}, int(min(count, fillBatch)))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fillClients)
-	for left := count; left > 0; left -= fillBatch {
-		body := map[string][]filler{"messages": messages[:min(left, fillBatch)]}
+	for first := int64(0); first < count; first += fillBatch {
+		messages := make([]filler, min(count-first, fillBatch))
+		for i := range messages {
+			if messages[i] = like; like.MessageID != "" {
+				messages[i].MessageID += strconv.FormatInt(first+int64(i), 10)
+			}
+		}
+		body := map[string][]filler{"messages": messages}
 		group.Go(func() error {
 			return q.node.Call(ctx, http.MethodPost, q.node.Path("exchanges", q.Exchange, "publish-batch"), body, nil)
 		})
@@ -136,7 +143,8 @@ func (q crowdedQueue) fill(ctx context.Context, count int64, size int, like fill
 	return group.Wait()
 }
 
-func (q crowdedQueue) parkAll(ctx context.Context) error {
+// settleAll takes every ready message, and sends an "ack" for it, or a "reject", which parks it.
+func (q crowdedQueue) settleAll(ctx context.Context, verb string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for range fillClients {
 		group.Go(func() error {
@@ -145,7 +153,7 @@ func (q crowdedQueue) parkAll(ctx context.Context) error {
 				if err != nil || tags == nil {
 					return err
 				}
-				if err := q.node.Call(ctx, http.MethodPost, q.QueuePath(0)+"/reject", api.RejectRequest{DeliveryTags: tags}, nil); err != nil {
+				if err := q.node.Call(ctx, http.MethodPost, q.QueuePath(0)+"/"+verb, map[string][]string{"delivery_tags": tags}, nil); err != nil {
 					return err
 				}
 			}

@@ -65,12 +65,11 @@ var soak = Scenario{
 		if err := s.race(ctx, entries(s.timed(bench.Batched()), warren.named(shortRun)), nil); err != nil {
 			return err
 		}
-		return s.withNode(ctx, func(node *peer.Node) error { return s.runSoak(ctx, node) })
+		return s.withNode(ctx, func(node *peer.Node) error { return s.runSoak(ctx, node, warren.name, bench.Batched()) })
 	},
 }
 
-func (s *session) runSoak(ctx context.Context, node *peer.Node) error {
-	w := bench.Batched()
+func (s *session) runSoak(ctx context.Context, node *peer.Node, subject string, w bench.Workload) error {
 	w.Warmup, w.Duration = 0, s.Soak
 	topology, err := node.Declare(ctx, w)
 	if err != nil {
@@ -101,11 +100,11 @@ func (s *session) runSoak(ctx context.Context, node *peer.Node) error {
 		return err
 	}
 	_, peak, err := node.Memory()
-	s.add(warren.name, rate, result.PerSecond)
-	s.add(warren.name, middlePeak, slices.Max(sizes[soakSamples/3:soakSamples*2/3]))
-	s.add(warren.name, lastPeak, slices.Max(sizes[soakSamples*2/3:soakSamples]))
-	s.add(warren.name, resting, sizes[len(sizes)-1])
-	s.add(warren.name, memory, peak/mebibyte)
-	s.outcome.Trace(report.Series{Key: key(warren.name, "Tables and indexes, MiB"), StepSeconds: step.Seconds(), Points: sizes})
+	s.add(subject, rate, result.PerSecond)
+	s.add(subject, middlePeak, slices.Max(sizes[soakSamples/3:soakSamples*2/3]))
+	s.add(subject, lastPeak, slices.Max(sizes[soakSamples*2/3:soakSamples]))
+	s.add(subject, resting, sizes[len(sizes)-1])
+	s.add(subject, memory, peak/mebibyte)
+	s.outcome.Trace(report.Series{Key: key(subject, "Tables and indexes, MiB"), StepSeconds: step.Seconds(), Points: sizes})
 	return err
 }

@@ -34,8 +34,12 @@ func (s Server) Declare(ctx context.Context, w bench.Workload) (bench.Topology, 
 	if err := s.Call(ctx, http.MethodPut, s.Path("exchanges", t.Exchange), nil, nil); err != nil {
 		return nil, fmt.Errorf("cannot declare the exchange %s: %w", t.Exchange, err)
 	}
+	settings := map[string]int64{}
+	if w.Retain > 0 {
+		settings["retain_ms"] = w.Retain.Milliseconds()
+	}
 	err := t.eachQueue(ctx, func(ctx context.Context, queue int) error {
-		if err := s.Call(ctx, http.MethodPut, t.QueuePath(queue), nil, nil); err != nil {
+		if err := s.Call(ctx, http.MethodPut, t.QueuePath(queue), settings, nil); err != nil {
 			return err
 		}
 		binding := map[string]string{"source": t.Exchange, "destination": t.QueueName(queue), "routing_key": strconv.Itoa(queue / w.Fanout)}
