@@ -46,6 +46,9 @@ func TestFaultsLoseNothing(t *testing.T) {
 	if report.DoubtsApplied == 0 || report.DoubtsApplied == report.Doubts || report.Redeliveries == 0 || report.Followers == 0 {
 		t.Error("the faults did not bite: want redeliveries, messages behind their keys, and writes in doubt that went either way")
 	}
+	if report.Moved == 0 || report.Ticks == 0 {
+		t.Error("some traffic is missing: want messages that were moved, and ticks of schedules")
+	}
 	if err := target.Timings.Err(); *timed && err != nil {
 		t.Error(err)
 	}

@@ -45,7 +45,7 @@ func Check(h history.History) Report {
 	confirmed := map[int64]struct{}{}
 	for _, l := range lives {
 		if kind := l.judge(); kind != "" {
-			report.Violations[kind] = append(report.Violations[kind], l.String())
+			report.add(kind, "%s", l)
 		}
 		if l.wasConfirmed() {
 			confirmed[l.Message] = struct{}{}
@@ -54,6 +54,8 @@ func Check(h history.History) Report {
 	}
 	report.Messages = len(confirmed)
 	checkLines(lives, &report)
+	checkMoves(h, lives, &report)
+	checkSchedules(h, &report)
 	for _, w := range writes {
 		switch {
 		case w.Outcome == history.Refused:
@@ -67,12 +69,12 @@ func Check(h history.History) Report {
 	}
 	for place, count := range h.Leftovers {
 		if count != 0 {
-			report.Violations[Stranded] = append(report.Violations[Stranded], fmt.Sprintf("%d in %s", count, place))
+			report.add(Stranded, "%d in %s", count, place)
 		}
 	}
 	for queue, t := range h.Totals {
 		if t.Published != t.Stored+t.Acked+t.Discarded+t.DeadLettered+t.Moved {
-			report.Violations[Miscounted] = append(report.Violations[Miscounted], fmt.Sprintf("%s has %+v", queue, t))
+			report.add(Miscounted, "%s has %+v", queue, t)
 		}
 	}
 	if len(h.Surprises) > 0 {

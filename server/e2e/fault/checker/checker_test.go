@@ -193,7 +193,8 @@ func TestTheReportCountsWhatWasTested(t *testing.T) {
 		publish(1, refused, first, sibling), publish(2, unknown, first, sibling), publish(3, applied, first, sibling),
 		publish(4, unknown, second), deliver(first, 2), consume(first, 2), consume(sibling, 2),
 	).String()
-	const want = "1 messages confirmed, 0 behind another of their key; 3 deliveries, 1 of them repeats; 1 writes refused; 2 in doubt, of which 1 took effect"
+	const want = "1 messages confirmed, 0 behind another of their key; 3 deliveries, 1 of them repeats; 1 writes refused; 2 in doubt, of which 1 took effect; " +
+		"0 messages moved; 0 ticks published, and 0 folded into them"
 	if got != want {
 		t.Fatalf("got %q", got)
 	}

@@ -2,7 +2,6 @@ package checker
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -27,9 +26,9 @@ func checkLines(lives map[history.Copy]*life, report *Report) {
 			// A write that was never confirmed may have been applied late, so only its own messages have an order.
 			switch before := line[i]; {
 			case l.Message < newest.Message && l.wasConfirmed(), l.Message < before.Message && l.deliveries[0].Origin == before.deliveries[0].Origin:
-				report.Violations[Overtaken] = append(report.Violations[Overtaken], fmt.Sprintf("%s, which came after %s", l, before))
+				report.add(Overtaken, "%s, which came after %s", l, before)
 			case !before.hadLeftBy(l.firstArrival()):
-				report.Violations[TwoAtOnce] = append(report.Violations[TwoAtOnce], fmt.Sprintf("%s, beside %s", l, before))
+				report.add(TwoAtOnce, "%s, beside %s", l, before)
 			}
 			if l.Message > newest.Message {
 				newest = l

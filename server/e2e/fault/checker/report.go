@@ -23,6 +23,12 @@ const (
 	RefusedYetQueued Kind = "refused yet queued"
 	Overtaken        Kind = "overtaken within its key"
 	TwoAtOnce        Kind = "two of a key at once"
+	MovedTwice       Kind = "moved twice"
+	TickDoubled      Kind = "tick published twice"
+	TickLost         Kind = "tick lost"
+	TickInvented     Kind = "tick outside its timetable"
+	TicksNotFolded   Kind = "missed ticks published one by one"
+	ScheduleStopped  Kind = "schedule stopped"
 	Surprise         Kind = "answer outside the API"
 )
 
@@ -43,6 +49,14 @@ type Report struct {
 	Followers int
 	// Doubts counts the writes that add messages and had an unknown outcome; DoubtsApplied, those that took effect.
 	Doubts, DoubtsApplied int
+	// Moved counts the messages that moves said they had moved.
+	Moved int
+	// Ticks counts the messages of schedules; Folded, the further ticks that they stood for.
+	Ticks, Folded int
+}
+
+func (r *Report) add(kind Kind, evidence string, args ...any) {
+	r.Violations[kind] = append(r.Violations[kind], fmt.Sprintf(evidence, args...))
 }
 
 // Err describes the violations, and is nil if there are none.
@@ -63,6 +77,6 @@ func (r Report) Err() error {
 
 func (r Report) String() string {
 	return fmt.Sprintf("%d messages confirmed, %d behind another of their key; %d deliveries, %d of them repeats; "+
-		"%d writes refused; %d in doubt, of which %d took effect",
-		r.Messages, r.Followers, r.Deliveries, r.Redeliveries, r.Refusals, r.Doubts, r.DoubtsApplied)
+		"%d writes refused; %d in doubt, of which %d took effect; %d messages moved; %d ticks published, and %d folded into them",
+		r.Messages, r.Followers, r.Deliveries, r.Redeliveries, r.Refusals, r.Doubts, r.DoubtsApplied, r.Moved, r.Ticks, r.Folded)
 }

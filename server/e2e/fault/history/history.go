@@ -2,6 +2,7 @@
 package history
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,6 +59,27 @@ type Delivery struct {
 	Arrived time.Duration
 }
 
+// Move is a request to move messages that was answered with their count.
+type Move struct {
+	Source, Destination string
+	Count               int64
+}
+
+// Schedule is an interval, of which every tick from First on is owed. Its times, like a Tick's, are the database's.
+type Schedule struct {
+	Name  string
+	Every time.Duration
+	// It was not deleted until after Calm, which came after the last fault.
+	First, Calm time.Time
+}
+
+// Tick is a delivery of a schedule's message. A redelivery has the same MessageID.
+type Tick struct {
+	Schedule, MessageID string
+	// At is its header x-scheduled-at.
+	At, Published time.Time
+}
+
 // Totals are a queue's own account of its messages. Each that was published should be in one of the other five.
 type Totals struct {
 	Published                                     int64
@@ -68,6 +90,9 @@ type Totals struct {
 type History struct {
 	Writes     []Write
 	Deliveries []Delivery
+	Moves      []Move
+	Schedules  []Schedule
+	Ticks      []Tick
 	// Surprises are answers that the API does not allow, such as a 500.
 	Surprises []string
 	// Leftovers counts what each place still held when consumers could get nothing more.
@@ -110,6 +135,27 @@ func (r *Recorder) Received(delivery Delivery) {
 	r.history.Deliveries = append(r.history.Deliveries, delivery)
 }
 
+// Moved records the answer to a move.
+func (r *Recorder) Moved(move Move) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.Moves = append(r.history.Moves, move)
+}
+
+// Ticked records a delivery of a schedule's message.
+func (r *Recorder) Ticked(tick Tick) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.Ticks = append(r.history.Ticks, tick)
+}
+
+// HasTicked tells whether a schedule's message has arrived for a tick after a moment.
+func (r *Recorder) HasTicked(schedule string, after time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.history.Ticks, func(t Tick) bool { return t.Schedule == schedule && t.At.After(after) })
+}
+
 // Surprised records an answer that the API does not allow.
 func (r *Recorder) Surprised(answer string) {
 	r.mu.Lock()
@@ -118,9 +164,9 @@ func (r *Recorder) Surprised(answer string) {
 }
 
 // Finish returns the history. Every client must have stopped.
-func (r *Recorder) Finish(leftovers map[string]int64, totals map[string]Totals) History {
+func (r *Recorder) Finish(leftovers map[string]int64, totals map[string]Totals, schedules []Schedule) History {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history.Leftovers, r.history.Totals = leftovers, totals
+	r.history.Leftovers, r.history.Totals, r.history.Schedules = leftovers, totals, schedules
 	return r.history
 }

@@ -26,11 +26,13 @@ const countRows = `SELECT json_build_object(
 	'warren.bodies', (SELECT count(*) FROM warren.bodies),
 	'warren.outbox', (SELECT count(*) FROM warren.outbox))`
 
-// Finish stops the producers, lets the consumers take all that they can get, and returns the history.
+// Finish stops the producers and the schedules, lets the consumers take all that they can get, and returns the history.
 func (tr *Traffic) Finish() history.History {
 	tr.t.Helper()
 	apitest.Eventually(tr.t, "a publish from SQL", tr.committedInSQL.Load)
+	calm := time.Now()
 	tr.stopProducers()
+	tr.endSchedules(calm)
 	leftovers := tr.awaitDrained()
 	tr.stopConsumers()
 	var queues api.QueueList
@@ -44,7 +46,7 @@ func (tr *Traffic) Finish() history.History {
 			leftovers["the "+state+" count of "+queue.Name] = count
 		}
 	}
-	return tr.recorder.Finish(leftovers, totals)
+	return tr.recorder.Finish(leftovers, totals, tr.schedules)
 }
 
 func totalsOf(queue api.Queue) history.Totals {

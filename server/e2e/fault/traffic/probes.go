@@ -18,7 +18,9 @@ func (tr *Traffic) prober(nodeURL string) client { return client{tr, nodeURL, pr
 func (tr *Traffic) Probe(nodeURL string) error {
 	c := tr.prober(nodeURL)
 	var messages []message
-	for _, r := range []route{fanout, to(source), to(sink), to(rejected), toDeadBy(expiring), toDeadBy(poisoned), to(dead)} {
+	for _, r := range []route{
+		fanout, to(source), to(sink), to(rejected), toDeadBy(expiring), toDeadBy(poisoned), to(dead), byMove(""), to(unstaged), amongTicks,
+	} {
 		messages = append(messages, tr.newMessage(r, 20))
 	}
 	if err := c.transact(nil, messages); err != nil {

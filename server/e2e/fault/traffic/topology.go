@@ -20,7 +20,10 @@ const (
 	expiring = "expiring" // nobody takes from it, so its messages expire, to dead
 	poisoned = "poisoned" // its consumer requeues everything until the delivery limit, to dead
 	dead     = "dead"
-	idle     = "idle" // empty but for Wake
+	staged   = "staged" // nobody takes from it, and its messages are moved to unstaged
+	unstaged = "unstaged"
+	ticked   = "ticked" // schedules publish to it
+	idle     = "idle"   // empty but for Wake
 )
 
 // route is where to publish, and the queues whose consumers record what arrives.
@@ -33,6 +36,9 @@ type route struct {
 
 var fanout = route{exchange: "events", queues: []string{polled, streamed}}
 
+// amongTicks serves only to show that the queue takes publishes. Its consumer records nothing but ticks.
+var amongTicks = route{exchange: "amq.default", key: ticked}
+
 func to(queue string) route { return route{"amq.default", queue, []string{queue}, ""} }
 
 func inOrder(orderingKeys string) route {
@@ -40,6 +46,10 @@ func inOrder(orderingKeys string) route {
 }
 
 func toDeadBy(queue string) route { return route{"amq.default", queue, []string{dead}, ""} }
+
+func byMove(orderingKeys string) route {
+	return route{"amq.default", staged, []string{unstaged}, orderingKeys}
+}
 
 // leaseMs is short so that what a fault left leased comes back soon.
 const leaseMs = 3000
@@ -55,6 +65,9 @@ var queueSettings = map[string]apitest.JSON{
 	expiring: {"message_ttl_ms": 100, "dead_letter_exchange": "amq.default", "dead_letter_routing_key": dead},
 	poisoned: {"lease_ms": leaseMs, "max_deliveries": 2, "dead_letter_exchange": "amq.default", "dead_letter_routing_key": dead},
 	dead:     {"lease_ms": leaseMs},
+	staged:   {},
+	unstaged: {"lease_ms": leaseMs},
+	ticked:   {"lease_ms": leaseMs},
 	idle:     {"lease_ms": leaseMs},
 }
 

@@ -38,12 +38,13 @@ type Options struct {
 
 // Traffic is a run in progress.
 type Traffic struct {
-	t        testing.TB
-	options  Options
-	admin    apitest.Client
-	token    string
-	database *pgxpool.Pool
-	recorder *history.Recorder
+	t         testing.TB
+	options   Options
+	admin     apitest.Client
+	token     string
+	database  *pgxpool.Pool
+	recorder  *history.Recorder
+	schedules []history.Schedule
 
 	stopProducers, stopConsumers func()
 
@@ -64,17 +65,20 @@ func Start(t testing.TB, admin apitest.Client, options Options) *Traffic {
 	}
 	t.Cleanup(database.Close)
 	tr := &Traffic{t: t, options: options, admin: admin, token: declare(admin), database: database, recorder: history.NewRecorder()}
+	tr.declareSchedules()
 	tr.stopConsumers = tr.run(
 		careless(polled), careless(polled), acking(polled), streaming(streamed), streaming(streamed), streaming(streamed),
 		careless(ordered), careless(ordered), acking(ordered), streaming(ordered),
-		moving, moving, acking(sink), rejecting, failing, acking(dead), acking(awaited), acking(awaited), acking(awaited))
+		moving, moving, acking(sink), rejecting, failing, acking(dead), acking(awaited), acking(awaited), acking(awaited),
+		unstaging, unstaging, acking(unstaged), acking(unstaged), takingTicks)
 	// Batches grow with the rate, so that producers can make up for the time that faults take.
 	bulk := min(1+options.Rate/3, largestRequest)
 	tr.stopProducers = tr.run(
 		paced(retrying(fanout, bulk)), paced(retrying(fanout, 1)), paced(once(fanout, bulk)), paced(once(fanout, 1)),
 		paced(retrying(to(source), 1+bulk/4)), paced(once(to(rejected), 10)),
 		paced(once(toDeadBy(expiring), 10)), paced(once(toDeadBy(poisoned), 5)), paced(fromSQL(fanout)), paced(retrying(to(awaited), 3)),
-		paced(retrying(inOrder("retried"), 1+bulk/4)), paced(once(inOrder("once"), 10)), paced(fromSQL(inOrder("sql"))))
+		paced(retrying(inOrder("retried"), 1+bulk/4)), paced(once(inOrder("once"), 10)), paced(fromSQL(inOrder("sql"))),
+		paced(retrying(byMove("staged"), 1+bulk/4)), paced(once(byMove(""), 10)))
 	return tr
 }
 
