@@ -22,12 +22,13 @@ const (
 var history = Scenario{
 	Section: report.Section{
 		Name: "history", Title: "History",
-		Summary: "Batches of 100 with and without `retain_ms`. It is 1 s, so that history is erased as fast as it is made, and in the long run a " +
-			"twelfth of the run. Rates are multiples of the rate without history, and sizes are of all tables and indexes. " +
+		Summary: "Batches of 100 with and without `retain_ms`. It is as long as the warm-up, so that history is being erased while the clock runs. " +
+			"In the long run it is a twelfth of the run. Rates are multiples of the rate without history, and sizes are of all tables and indexes. " +
 			"Each search is for a random `message_id`, in a queue that holds 100 or a million messages in each of the three states.",
 		Baselines: ratesAgainst([]string{noHistory, withHistory, longHistory}),
 		Goals: []report.Goal{
-			{Text: "With history, against without", Figure: key(withHistory, rate), Over: key(noHistory, rate), AtLeast: 0.7},
+			{Text: "A short run with history, against one without", Figure: key(withHistory, rate), Over: key(noHistory, rate), AtLeast: 0.7},
+			{Text: "A long run with history, against a short one without", Figure: key(longHistory, rate), Over: key(noHistory, rate), AtLeast: 0.7},
 			{Text: "Peak size with history in the last third, against the middle", Figure: key(longHistory, lastPeak), Over: key(longHistory, middlePeak), AtMost: 1.25},
 			{Text: "Finding an id among a million delayed, ms", Figure: key(findDelayed, amongMillion), AtMost: 10},
 			{Text: "Finding an id among a million parked, ms", Figure: key(findParked, amongMillion), AtMost: 10},
@@ -37,7 +38,7 @@ var history = Scenario{
 	},
 	run: func(ctx context.Context, s *session) error {
 		list := entries(s.timed(bench.Batched()), warren.named(noHistory), warren.named(withHistory))
-		list[1].workload.Retain = time.Second
+		list[1].workload.Retain = max(time.Second, s.Warmup)
 		if err := s.race(ctx, list, nil); err != nil {
 			return err
 		}
