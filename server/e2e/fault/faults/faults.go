@@ -72,7 +72,7 @@ func Schedule(random *rand.Rand, count int) []Fault {
 // Inject lets traffic flow for a moment, applies the fault, and returns when every node serves again.
 func (t *Target) Inject(fault Fault) {
 	t.T.Helper()
-	t.pause(300*time.Millisecond, time.Second)
+	t.pause(200*time.Millisecond, 700*time.Millisecond)
 	fault.inject(t)
 	for _, node := range t.Nodes {
 		node.RequireRunning()

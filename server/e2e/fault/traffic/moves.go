@@ -19,7 +19,7 @@ func unstaging(_ context.Context, c client, random *rand.Rand) error {
 		Filter:      api.MessageFilter{States: []api.MessageState{api.MessageStateReady, api.MessageStateBlocked, api.MessageStateDelayed}},
 	}
 	if random.IntN(2) == 0 {
-		request.MaxMessages = new(api.MaxMessages(1 + random.IntN(20)))
+		request.MaxMessages = new(1 + random.IntN(20))
 	}
 	var result api.MoveMessagesResult
 	err := c.call("queues/"+staged+"/messages/move", request, &result)
