@@ -11,7 +11,7 @@ import { card } from './parts.js';
 
 /** @type {Record<Measure, string>} */
 export const LABELS = {
-  ready: 'Ready', blocked: 'Blocked', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead',
+  ready: 'Ready', blocked: 'Blocked', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead', done: 'Done',
   published: 'Published', delivered: 'Delivered',
 };
 
@@ -20,7 +20,7 @@ export const STATES = ['ready', 'blocked', 'unacked', 'delayed', 'dead'];
 
 const MEANINGS = {
   ready: 'waiting for a worker', blocked: 'behind their key', unacked: 'being worked on',
-  delayed: 'waiting for their time', dead: 'parked until redriven',
+  delayed: 'waiting for their time', dead: 'parked until redriven', done: 'kept as history',
 };
 const SPANS_MS = [30_000, 60_000, 120_000, HISTORY_MS];
 
