@@ -180,6 +180,13 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/users/{name} (the `SetUser` operationId).
 	SetUser(ctx context.Context, name UserPath, body SetUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListUserPermissions List a user's rights in every vhost
+	//
+	// Lists the rights granted to the user, by vhost. What a tag allows is not listed. For that user or an administrator.
+	//
+	// Corresponds with GET /v1/users/{name}/permissions (the `ListUserPermissions` operationId).
+	ListUserPermissions(ctx context.Context, name UserPath, params *ListUserPermissionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListTokens List tokens
 	//
 	// Lists a user's tokens, without their secrets. For that user or an administrator.
@@ -401,7 +408,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-	CallWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	CallWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// Call Publish a request and wait for its reply
 	//
@@ -415,7 +422,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-	Call(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	Call(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PublishWithBody Publish a message
 	//
@@ -430,7 +437,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-	PublishWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	PublishWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// Publish Publish a message
 	//
@@ -445,7 +452,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-	Publish(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	Publish(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PublishBatchWithBody Publish many messages
 	//
@@ -454,7 +461,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-	PublishBatchWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	PublishBatchWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PublishBatch Publish many messages
 	//
@@ -463,7 +470,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-	PublishBatch(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	PublishBatch(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PublishRawWithBody Publish bytes
 	//
@@ -472,7 +479,7 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw (the `PublishRaw` operationId).
-	PublishRawWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	PublishRawWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RouteWithBody Try a route
 	//
@@ -1246,6 +1253,23 @@ func (c *Client) SetUser(ctx context.Context, name UserPath, body SetUserJSONReq
 	return c.Client.Do(req)
 }
 
+// ListUserPermissions List a user's rights in every vhost
+//
+// Lists the rights granted to the user, by vhost. What a tag allows is not listed. For that user or an administrator.
+//
+// Corresponds with GET /v1/users/{name}/permissions (the `ListUserPermissions` operationId).
+func (c *Client) ListUserPermissions(ctx context.Context, name UserPath, params *ListUserPermissionsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListUserPermissionsRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListTokens List tokens
 //
 // Lists a user's tokens, without their secrets. For that user or an administrator.
@@ -1737,7 +1761,7 @@ func (c *Client) DeclareExchange(ctx context.Context, vhost VhostPath, name Exch
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-func (c *Client) CallWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) CallWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCallRequestWithBody(c.Server, vhost, name, params, contentType, body)
 	if err != nil {
 		return nil, err
@@ -1761,7 +1785,7 @@ func (c *Client) CallWithBody(ctx context.Context, vhost VhostPath, name Exchang
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-func (c *Client) Call(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) Call(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCallRequest(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
@@ -1786,7 +1810,7 @@ func (c *Client) Call(ctx context.Context, vhost VhostPath, name ExchangePath, p
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-func (c *Client) PublishWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) PublishWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishRequestWithBody(c.Server, vhost, name, params, contentType, body)
 	if err != nil {
 		return nil, err
@@ -1811,7 +1835,7 @@ func (c *Client) PublishWithBody(ctx context.Context, vhost VhostPath, name Exch
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-func (c *Client) Publish(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) Publish(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishRequest(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
@@ -1830,7 +1854,7 @@ func (c *Client) Publish(ctx context.Context, vhost VhostPath, name ExchangePath
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-func (c *Client) PublishBatchWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) PublishBatchWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishBatchRequestWithBody(c.Server, vhost, name, params, contentType, body)
 	if err != nil {
 		return nil, err
@@ -1849,7 +1873,7 @@ func (c *Client) PublishBatchWithBody(ctx context.Context, vhost VhostPath, name
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-func (c *Client) PublishBatch(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) PublishBatch(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishBatchRequest(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
@@ -1868,7 +1892,7 @@ func (c *Client) PublishBatch(ctx context.Context, vhost VhostPath, name Exchang
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw (the `PublishRaw` operationId).
-func (c *Client) PublishRawWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+func (c *Client) PublishRawWithBody(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishRawRequestWithBody(c.Server, vhost, name, params, contentType, body)
 	if err != nil {
 		return nil, err
@@ -3485,6 +3509,91 @@ func NewSetUserRequestWithBody(server string, name UserPath, contentType string,
 	return req, nil
 }
 
+// NewListUserPermissionsRequest constructs an http.Request for the ListUserPermissions method
+func NewListUserPermissionsRequest(server string, name UserPath, params *ListUserPermissionsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/users/" + pathParam0 + "/permissions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Prefix != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", *params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListTokensRequest constructs an http.Request for the ListTokens method
 func NewListTokensRequest(server string, name UserPath, params *ListTokensParams) (*http.Request, error) {
 	var err error
@@ -4875,7 +4984,7 @@ func NewDeclareExchangeRequestWithBody(server string, vhost VhostPath, name Exch
 }
 
 // NewCallRequest calls the generic Call builder with application/json body
-func NewCallRequest(server string, vhost VhostPath, name ExchangePath, params *CallParams, body CallJSONRequestBody) (*http.Request, error) {
+func NewCallRequest(server string, vhost VhostPath, name PublishExchangePath, params *CallParams, body CallJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
@@ -4886,7 +4995,7 @@ func NewCallRequest(server string, vhost VhostPath, name ExchangePath, params *C
 }
 
 // NewCallRequestWithBody constructs an http.Request for the Call method, with any body, and a specified content type
-func NewCallRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *CallParams, contentType string, body io.Reader) (*http.Request, error) {
+func NewCallRequestWithBody(server string, vhost VhostPath, name PublishExchangePath, params *CallParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -4966,7 +5075,7 @@ func NewCallRequestWithBody(server string, vhost VhostPath, name ExchangePath, p
 }
 
 // NewPublishRequest calls the generic Publish builder with application/json body
-func NewPublishRequest(server string, vhost VhostPath, name ExchangePath, params *PublishParams, body PublishJSONRequestBody) (*http.Request, error) {
+func NewPublishRequest(server string, vhost VhostPath, name PublishExchangePath, params *PublishParams, body PublishJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
@@ -4977,7 +5086,7 @@ func NewPublishRequest(server string, vhost VhostPath, name ExchangePath, params
 }
 
 // NewPublishRequestWithBody constructs an http.Request for the Publish method, with any body, and a specified content type
-func NewPublishRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *PublishParams, contentType string, body io.Reader) (*http.Request, error) {
+func NewPublishRequestWithBody(server string, vhost VhostPath, name PublishExchangePath, params *PublishParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -5057,7 +5166,7 @@ func NewPublishRequestWithBody(server string, vhost VhostPath, name ExchangePath
 }
 
 // NewPublishBatchRequest calls the generic PublishBatch builder with application/json body
-func NewPublishBatchRequest(server string, vhost VhostPath, name ExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody) (*http.Request, error) {
+func NewPublishBatchRequest(server string, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
@@ -5068,7 +5177,7 @@ func NewPublishBatchRequest(server string, vhost VhostPath, name ExchangePath, p
 }
 
 // NewPublishBatchRequestWithBody constructs an http.Request for the PublishBatch method, with any body, and a specified content type
-func NewPublishBatchRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *PublishBatchParams, contentType string, body io.Reader) (*http.Request, error) {
+func NewPublishBatchRequestWithBody(server string, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -5148,7 +5257,7 @@ func NewPublishBatchRequestWithBody(server string, vhost VhostPath, name Exchang
 }
 
 // NewPublishRawRequestWithBody constructs an http.Request for the PublishRaw method, with any body, and a specified content type
-func NewPublishRawRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *PublishRawParams, contentType string, body io.Reader) (*http.Request, error) {
+func NewPublishRawRequestWithBody(server string, vhost VhostPath, name PublishExchangePath, params *PublishRawParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -5924,6 +6033,18 @@ func NewListQueuesRequest(server string, vhost VhostPath, params *ListQueuesPara
 		// styled parameters, preserving literal commas as delimiters
 		// per the OpenAPI spec (e.g. "color=blue,black,brown").
 		var rawQueryFragments []string
+
+		if params.Channel != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "channel", *params.Channel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
 
 		if params.Limit != nil {
 
@@ -8223,6 +8344,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /v1/users/{name} (the `SetUser` operationId).
 	SetUserWithResponse(ctx context.Context, name UserPath, body SetUserJSONRequestBody, reqEditors ...RequestEditorFn) (*SetUserResponse, error)
 
+	// ListUserPermissionsWithResponse List a user's rights in every vhost
+	//
+	// Lists the rights granted to the user, by vhost. What a tag allows is not listed. For that user or an administrator.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/users/{name}/permissions (the `ListUserPermissions` operationId).
+	ListUserPermissionsWithResponse(ctx context.Context, name UserPath, params *ListUserPermissionsParams, reqEditors ...RequestEditorFn) (*ListUserPermissionsResponse, error)
+
 	// ListTokensWithResponse List tokens
 	//
 	// Lists a user's tokens, without their secrets. For that user or an administrator.
@@ -8478,7 +8608,7 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-	CallWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CallResponse, error)
+	CallWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CallResponse, error)
 
 	// CallWithResponse Publish a request and wait for its reply
 	//
@@ -8492,7 +8622,7 @@ type ClientWithResponsesInterface interface {
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-	CallWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*CallResponse, error)
+	CallWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*CallResponse, error)
 
 	// PublishWithBodyWithResponse Publish a message
 	//
@@ -8507,7 +8637,7 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-	PublishWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishResponse, error)
+	PublishWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishResponse, error)
 
 	// PublishWithResponse Publish a message
 	//
@@ -8522,7 +8652,7 @@ type ClientWithResponsesInterface interface {
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-	PublishWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishResponse, error)
+	PublishWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishResponse, error)
 
 	// PublishBatchWithBodyWithResponse Publish many messages
 	//
@@ -8531,7 +8661,7 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-	PublishBatchWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error)
+	PublishBatchWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error)
 
 	// PublishBatchWithResponse Publish many messages
 	//
@@ -8540,7 +8670,7 @@ type ClientWithResponsesInterface interface {
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-	PublishBatchWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error)
+	PublishBatchWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error)
 
 	// PublishRawWithBodyWithResponse Publish bytes
 	//
@@ -8549,7 +8679,7 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw (the `PublishRaw` operationId).
-	PublishRawWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishRawResponse, error)
+	PublishRawWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishRawResponse, error)
 
 	// RouteWithBodyWithResponse Try a route
 	//
@@ -9516,6 +9646,45 @@ func (r SetUserResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r SetUserResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListUserPermissionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PermissionList
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ListUserPermissionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListUserPermissionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListUserPermissionsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12241,6 +12410,21 @@ func (c *ClientWithResponses) SetUserWithResponse(ctx context.Context, name User
 	return ParseSetUserResponse(rsp)
 }
 
+// ListUserPermissionsWithResponse List a user's rights in every vhost
+//
+// Lists the rights granted to the user, by vhost. What a tag allows is not listed. For that user or an administrator.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/users/{name}/permissions (the `ListUserPermissions` operationId).
+func (c *ClientWithResponses) ListUserPermissionsWithResponse(ctx context.Context, name UserPath, params *ListUserPermissionsParams, reqEditors ...RequestEditorFn) (*ListUserPermissionsResponse, error) {
+	rsp, err := c.ListUserPermissions(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListUserPermissionsResponse(rsp)
+}
+
 // ListTokensWithResponse List tokens
 //
 // Lists a user's tokens, without their secrets. For that user or an administrator.
@@ -12658,7 +12842,7 @@ func (c *ClientWithResponses) DeclareExchangeWithResponse(ctx context.Context, v
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-func (c *ClientWithResponses) CallWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CallResponse, error) {
+func (c *ClientWithResponses) CallWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CallResponse, error) {
 	rsp, err := c.CallWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12678,7 +12862,7 @@ func (c *ClientWithResponses) CallWithBodyWithResponse(ctx context.Context, vhos
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/call (the `Call` operationId).
-func (c *ClientWithResponses) CallWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*CallResponse, error) {
+func (c *ClientWithResponses) CallWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *CallParams, body CallJSONRequestBody, reqEditors ...RequestEditorFn) (*CallResponse, error) {
 	rsp, err := c.Call(ctx, vhost, name, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12699,7 +12883,7 @@ func (c *ClientWithResponses) CallWithResponse(ctx context.Context, vhost VhostP
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-func (c *ClientWithResponses) PublishWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishResponse, error) {
+func (c *ClientWithResponses) PublishWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishResponse, error) {
 	rsp, err := c.PublishWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12720,7 +12904,7 @@ func (c *ClientWithResponses) PublishWithBodyWithResponse(ctx context.Context, v
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish (the `Publish` operationId).
-func (c *ClientWithResponses) PublishWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishResponse, error) {
+func (c *ClientWithResponses) PublishWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishParams, body PublishJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishResponse, error) {
 	rsp, err := c.Publish(ctx, vhost, name, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12735,7 +12919,7 @@ func (c *ClientWithResponses) PublishWithResponse(ctx context.Context, vhost Vho
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-func (c *ClientWithResponses) PublishBatchWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error) {
+func (c *ClientWithResponses) PublishBatchWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error) {
 	rsp, err := c.PublishBatchWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12750,7 +12934,7 @@ func (c *ClientWithResponses) PublishBatchWithBodyWithResponse(ctx context.Conte
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch (the `PublishBatch` operationId).
-func (c *ClientWithResponses) PublishBatchWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error) {
+func (c *ClientWithResponses) PublishBatchWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishBatchParams, body PublishBatchJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishBatchResponse, error) {
 	rsp, err := c.PublishBatch(ctx, vhost, name, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -12765,7 +12949,7 @@ func (c *ClientWithResponses) PublishBatchWithResponse(ctx context.Context, vhos
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw (the `PublishRaw` operationId).
-func (c *ClientWithResponses) PublishRawWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishRawResponse, error) {
+func (c *ClientWithResponses) PublishRawWithBodyWithResponse(ctx context.Context, vhost VhostPath, name PublishExchangePath, params *PublishRawParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishRawResponse, error) {
 	rsp, err := c.PublishRawWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
@@ -14204,6 +14388,60 @@ func ParseSetUserResponse(rsp *http.Response) (*SetUserResponse, error) {
 			return nil, err
 		}
 		response.ApplicationProblemJSON409 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListUserPermissionsResponse parses an HTTP response from a ListUserPermissionsWithResponse call
+func ParseListUserPermissionsResponse(rsp *http.Response) (*ListUserPermissionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListUserPermissionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PermissionList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest OtherProblem

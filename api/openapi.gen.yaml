@@ -7,6 +7,9 @@ info:
     Publish messages to exchanges, which route them to queues. Get them from a queue under a lease, and ack
     them when the work is done. Any request may go to any node.
 
+    To try it, run the examples of *Declare a queue*, *Publish a message* and *Get messages*. Then paste the
+    `delivery_tag` into *Ack deliveries*.
+
     ## Conventions
 
     - Durations are whole milliseconds. Times are RFC 3339, in UTC, from the database's clock.
@@ -300,7 +303,7 @@ paths:
   /v1/vhosts/{vhost}/exchanges/{name}/publish:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
-      - $ref: '#/components/parameters/ExchangePath'
+      - $ref: '#/components/parameters/PublishExchangePath'
       - $ref: '#/components/parameters/ChannelHeader'
     post:
       operationId: publish
@@ -339,7 +342,7 @@ paths:
   /v1/vhosts/{vhost}/exchanges/{name}/publish-batch:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
-      - $ref: '#/components/parameters/ExchangePath'
+      - $ref: '#/components/parameters/PublishExchangePath'
       - $ref: '#/components/parameters/ChannelHeader'
     post:
       operationId: publishBatch
@@ -373,7 +376,7 @@ paths:
   /v1/vhosts/{vhost}/exchanges/{name}/publish-raw:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
-      - $ref: '#/components/parameters/ExchangePath'
+      - $ref: '#/components/parameters/PublishExchangePath'
       - $ref: '#/components/parameters/ChannelHeader'
     post:
       operationId: publishRaw
@@ -390,6 +393,7 @@ paths:
           in: query
           description: What exchanges route by. Empty by default.
           schema: {$ref: '#/components/schemas/RoutingKey'}
+          example: jobs
         - name: headers
           in: query
           description: The message's headers, as the text of a JSON object.
@@ -478,7 +482,7 @@ paths:
   /v1/vhosts/{vhost}/exchanges/{name}/call:
     parameters:
       - $ref: '#/components/parameters/VhostPath'
-      - $ref: '#/components/parameters/ExchangePath'
+      - $ref: '#/components/parameters/PublishExchangePath'
       - $ref: '#/components/parameters/ChannelHeader'
     post:
       operationId: call
@@ -528,6 +532,10 @@ paths:
       summary: List queues
       description: Lists the queues that the user has some right to, by name.
       parameters:
+        - name: channel
+          in: query
+          description: Only the exclusive queues of the channel with this `id`.
+          schema: {type: string}
         - $ref: '#/components/parameters/LimitQuery'
         - $ref: '#/components/parameters/CursorQuery'
         - $ref: '#/components/parameters/PrefixQuery'
@@ -1806,6 +1814,31 @@ paths:
         '409': {$ref: '#/components/responses/Conflict'}
         default: {$ref: '#/components/responses/OtherProblem'}
 
+  /v1/users/{name}/permissions:
+    parameters:
+      - $ref: '#/components/parameters/UserPath'
+    get:
+      operationId: listUserPermissions
+      tags: [Permissions]
+      summary: List a user's rights in every vhost
+      description: >-
+        Lists the rights granted to the user, by vhost. What a tag allows is not listed. For that user or an
+        administrator.
+      parameters:
+        - $ref: '#/components/parameters/LimitQuery'
+        - $ref: '#/components/parameters/CursorQuery'
+        - $ref: '#/components/parameters/PrefixQuery'
+      responses:
+        '200':
+          description: One page of permissions.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PermissionList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
   /v1/users/{name}/tokens:
     parameters:
       - $ref: '#/components/parameters/UserPath'
@@ -2034,6 +2067,13 @@ components:
       description: The exchange's name. The default exchange is `amq.default`.
       schema: {$ref: '#/components/schemas/Name'}
       example: orders
+    PublishExchangePath:
+      name: name
+      in: path
+      required: true
+      description: The exchange's name. `amq.default` leads to the queue that the routing key names.
+      schema: {$ref: '#/components/schemas/Name'}
+      example: amq.default
     QueuePath:
       name: name
       in: path
@@ -2417,6 +2457,10 @@ components:
             estimate.
           type: integer
           format: int64
+        would_erase:
+          description: How many of those in `would_discard` are `done` messages. Absent if none is.
+          type: integer
+          format: int64
         unsupported:
           description: With `unsupported`, everything that cannot be honoured.
           type: array
@@ -2554,7 +2598,7 @@ components:
           type: integer
           format: int64
       examples:
-        - {queues: [audit, invoices], queue_count: 2}
+        - {queues: [audit, jobs], queue_count: 2}
 
     # Queues
 
@@ -3375,7 +3419,7 @@ components:
           $ref: '#/components/schemas/RoutingKey'
         arguments: {$ref: '#/components/schemas/BindingArguments'}
       examples:
-        - {source: orders, destination: invoices, routing_key: 'order.*'}
+        - {source: orders, destination: jobs, routing_key: 'order.*'}
     Binding:
       description: A rule that routes from an exchange to a queue or another exchange.
       type: object
@@ -3514,7 +3558,7 @@ components:
           description: How long to wait for the reply. 20 seconds by default.
           $ref: '#/components/schemas/WaitMs'
       examples:
-        - {routing_key: quotes, payload: {sku: A-113}, wait_ms: 5000}
+        - {routing_key: jobs, payload: {resize: 42}, wait_ms: 5000}
     CallResult:
       description: A call that was answered.
       type: object
@@ -3538,6 +3582,13 @@ components:
       description: Why a message died.
       type: string
       enum: [rejected, expired, maxlen, delivery_limit]
+    ParkCause:
+      description: >-
+        Why a dead letter could not go on through its dead-letter exchange. The exchange does not exist
+        (`exchange_missing`), leads to no queue (`unroutable`), leads only to queues where the message has died (`cycle`),
+        leads to a queue with no room for it (`refused`), or would copy it too often (`too_many_copies`).
+      type: string
+      enum: [exchange_missing, unroutable, cycle, refused, too_many_copies]
     Death:
       description: A message's deaths in one queue for one reason.
       type: object
@@ -3560,6 +3611,11 @@ components:
         routing_key:
           description: The routing key it had.
           type: string
+        parked_because:
+          description: Present if the queue has a dead-letter exchange, and the message was parked all the same.
+          type: string
+          anyOf: [{$ref: '#/components/schemas/ParkCause'}, {type: string}]
+          x-go-type: ParkCause
         redriven:
           description: The message has been redriven since, so this death is not part of a cycle. Absent if not.
           type: boolean
@@ -3623,10 +3679,16 @@ components:
           delivery_count: 1
           lease_expires_at: '2026-03-01T12:00:31Z'
           deaths: []
+    PayloadForm:
+      description: >-
+        How a payload is stored. `json` is the bytes of `payload` as they stand in the answer, with any space around
+        them. `text` is the UTF-8 of the string in `payload`, and `binary` is what `payload_base64` encodes.
+      type: string
+      enum: [json, text, binary]
     Message:
       description: A message as it lies in a queue. It has no tag, so it cannot be settled.
       type: object
-      required: [handle, state, message_id, exchange, routing_key, persistent, published_at, redelivered,
+      required: [handle, state, message_id, exchange, routing_key, payload_form, persistent, published_at, redelivered,
         delivery_count, deaths]
       properties:
         handle: {$ref: '#/components/schemas/Handle'}
@@ -3665,6 +3727,11 @@ components:
           description: When an unacked message is taken back.
           type: string
           format: date-time
+        payload_form:
+          description: How its payload is stored.
+          type: string
+          anyOf: [{$ref: '#/components/schemas/PayloadForm'}, {type: string}]
+          x-go-type: PayloadForm
         ready_at:
           description: When a delayed message becomes ready.
           type: string
@@ -3720,7 +3787,7 @@ components:
           items: {type: string}
           maxItems: 1000
       examples:
-        - {max_messages: 10, wait_ms: 20000}
+        - {max_messages: 10, wait_ms: 20000, lease_ms: 300000}
     GetResult:
       description: The outcome of a get.
       type: object
@@ -3882,6 +3949,17 @@ components:
         consumer_tag: {type: string}
         queue: {type: string}
         user: {type: string}
+        address:
+          description: The IP address that it subscribed from.
+          type: string
+        user_agent:
+          description: >-
+            The first 255 bytes of its `User-Agent` header, if it sent one. Control characters and whatever is not valid
+            Unicode become U+FFFD.
+          type: string
+        channel:
+          description: The `id` of its channel, if it subscribed on one.
+          type: string
         prefetch: {type: integer}
         auto_ack: {type: boolean}
         exclusive: {type: boolean}
@@ -4037,7 +4115,7 @@ components:
         - ack:
             - {queue: jobs, delivery_tags: [AAAAAAAAACo3q0Zr9xT1]}
           publish:
-            - {exchange: amq.default, routing_key: done, payload: {resized: 42}}
+            - {exchange: amq.default, routing_key: jobs, payload: {upload: 42}}
     TransactionResult:
       description: The outcome of a transaction.
       type: object
@@ -4144,8 +4222,9 @@ components:
     Permission:
       description: A user's rights in a vhost. `SetPermissionRequest` explains the patterns.
       type: object
-      required: [user, configure, write, read]
+      required: [vhost, user, configure, write, read]
       properties:
+        vhost: {$ref: '#/components/schemas/Name'}
         user: {$ref: '#/components/schemas/Name'}
         configure: {type: string}
         write: {type: string}

@@ -44,6 +44,9 @@ type ServerInterface interface {
 	// SetUser Create or update a user
 	// (PUT /v1/users/{name})
 	SetUser(w http.ResponseWriter, r *http.Request, name UserPath)
+	// ListUserPermissions List a user's rights in every vhost
+	// (GET /v1/users/{name}/permissions)
+	ListUserPermissions(w http.ResponseWriter, r *http.Request, name UserPath, params ListUserPermissionsParams)
 	// ListTokens List tokens
 	// (GET /v1/users/{name}/tokens)
 	ListTokens(w http.ResponseWriter, r *http.Request, name UserPath, params ListTokensParams)
@@ -112,16 +115,16 @@ type ServerInterface interface {
 	DeclareExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params DeclareExchangeParams)
 	// Call Publish a request and wait for its reply
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/call)
-	Call(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params CallParams)
+	Call(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params CallParams)
 	// Publish Publish a message
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/publish)
-	Publish(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishParams)
+	Publish(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishParams)
 	// PublishBatch Publish many messages
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch)
-	PublishBatch(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishBatchParams)
+	PublishBatch(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishBatchParams)
 	// PublishRaw Publish bytes
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw)
-	PublishRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishRawParams)
+	PublishRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishRawParams)
 	// Route Try a route
 	// (POST /v1/vhosts/{vhost}/exchanges/{name}/route)
 	Route(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params RouteParams)
@@ -298,6 +301,12 @@ func (_ Unimplemented) SetUser(w http.ResponseWriter, r *http.Request, name User
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListUserPermissions List a user's rights in every vhost
+// (GET /v1/users/{name}/permissions)
+func (_ Unimplemented) ListUserPermissions(w http.ResponseWriter, r *http.Request, name UserPath, params ListUserPermissionsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListTokens List tokens
 // (GET /v1/users/{name}/tokens)
 func (_ Unimplemented) ListTokens(w http.ResponseWriter, r *http.Request, name UserPath, params ListTokensParams) {
@@ -432,25 +441,25 @@ func (_ Unimplemented) DeclareExchange(w http.ResponseWriter, r *http.Request, v
 
 // Call Publish a request and wait for its reply
 // (POST /v1/vhosts/{vhost}/exchanges/{name}/call)
-func (_ Unimplemented) Call(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params CallParams) {
+func (_ Unimplemented) Call(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params CallParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
 // Publish Publish a message
 // (POST /v1/vhosts/{vhost}/exchanges/{name}/publish)
-func (_ Unimplemented) Publish(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishParams) {
+func (_ Unimplemented) Publish(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
 // PublishBatch Publish many messages
 // (POST /v1/vhosts/{vhost}/exchanges/{name}/publish-batch)
-func (_ Unimplemented) PublishBatch(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishBatchParams) {
+func (_ Unimplemented) PublishBatch(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishBatchParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
 // PublishRaw Publish bytes
 // (POST /v1/vhosts/{vhost}/exchanges/{name}/publish-raw)
-func (_ Unimplemented) PublishRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params PublishRawParams) {
+func (_ Unimplemented) PublishRaw(w http.ResponseWriter, r *http.Request, vhost VhostPath, name PublishExchangePath, params PublishRawParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -961,6 +970,74 @@ func (siw *ServerInterfaceWrapper) SetUser(w http.ResponseWriter, r *http.Reques
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SetUser(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListUserPermissions operation middleware
+func (siw *ServerInterfaceWrapper) ListUserPermissions(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name UserPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListUserPermissionsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "prefix" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prefix", r.URL.Query(), &params.Prefix, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "prefix"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "prefix", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListUserPermissions(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -2134,7 +2211,7 @@ func (siw *ServerInterfaceWrapper) Call(w http.ResponseWriter, r *http.Request) 
 	}
 
 	// ------------- Path parameter "name" -------------
-	var name ExchangePath
+	var name PublishExchangePath
 
 	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -2231,7 +2308,7 @@ func (siw *ServerInterfaceWrapper) Publish(w http.ResponseWriter, r *http.Reques
 	}
 
 	// ------------- Path parameter "name" -------------
-	var name ExchangePath
+	var name PublishExchangePath
 
 	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -2328,7 +2405,7 @@ func (siw *ServerInterfaceWrapper) PublishBatch(w http.ResponseWriter, r *http.R
 	}
 
 	// ------------- Path parameter "name" -------------
-	var name ExchangePath
+	var name PublishExchangePath
 
 	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -2425,7 +2502,7 @@ func (siw *ServerInterfaceWrapper) PublishRaw(w http.ResponseWriter, r *http.Req
 	}
 
 	// ------------- Path parameter "name" -------------
-	var name ExchangePath
+	var name PublishExchangePath
 
 	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -3083,6 +3160,19 @@ func (siw *ServerInterfaceWrapper) ListQueues(w http.ResponseWriter, r *http.Req
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ListQueuesParams
+
+	// ------------- Optional query parameter "channel" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "channel", r.URL.Query(), &params.Channel, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "channel"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "channel", Err: err})
+		}
+		return
+	}
 
 	// ------------- Optional query parameter "limit" -------------
 
@@ -5259,6 +5349,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/users/{name}", wrapper.SetUser)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/users/{name}/permissions", wrapper.ListUserPermissions)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/users/{name}/tokens", wrapper.ListTokens)

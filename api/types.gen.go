@@ -235,6 +235,54 @@ func (e Overflow) Valid() bool {
 	}
 }
 
+// Defines values for ParkCause.
+const (
+	ParkCauseCycle           ParkCause = "cycle"
+	ParkCauseExchangeMissing ParkCause = "exchange_missing"
+	ParkCauseRefused         ParkCause = "refused"
+	ParkCauseTooManyCopies   ParkCause = "too_many_copies"
+	ParkCauseUnroutable      ParkCause = "unroutable"
+)
+
+// Valid indicates whether the value is a known member of the ParkCause enum.
+func (e ParkCause) Valid() bool {
+	switch e {
+	case ParkCauseCycle:
+		return true
+	case ParkCauseExchangeMissing:
+		return true
+	case ParkCauseRefused:
+		return true
+	case ParkCauseTooManyCopies:
+		return true
+	case ParkCauseUnroutable:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PayloadForm.
+const (
+	PayloadFormBinary PayloadForm = "binary"
+	PayloadFormJSON   PayloadForm = "json"
+	PayloadFormText   PayloadForm = "text"
+)
+
+// Valid indicates whether the value is a known member of the PayloadForm enum.
+func (e PayloadForm) Valid() bool {
+	switch e {
+	case PayloadFormBinary:
+		return true
+	case PayloadFormJSON:
+		return true
+	case PayloadFormText:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ProblemCode.
 const (
 	ProblemCodeAccessRefused        ProblemCode = "access_refused"
@@ -379,7 +427,7 @@ type AutoAck = bool
 
 // BindRequest A binding to create.
 //
-// Examples: {"destination":"invoices","routing_key":"order.*","source":"orders"}
+// Examples: {"destination":"jobs","routing_key":"order.*","source":"orders"}
 type BindRequest struct {
 	// Arguments For a headers exchange, the headers to match; a `null` value matches any. `x-match` is `all` (the default), `any`, `all-with-x` or `any-with-x`.
 	Arguments BindingArguments `json:"arguments,omitzero"`
@@ -443,7 +491,7 @@ type CallPending struct {
 
 // CallRequest A message that expects a reply, with exactly one of `payload` and `payload_base64`.
 //
-// Examples: {"payload":{"sku":"A-113"},"routing_key":"quotes","wait_ms":5000}
+// Examples: {"payload":{"resize":42},"routing_key":"jobs","wait_ms":5000}
 type CallRequest struct {
 	// AppID The publishing application.
 	AppID *AppID `json:"app_id,omitzero"`
@@ -577,8 +625,14 @@ type ConsumeRequest struct {
 // Consumer A subscription to a queue.
 type Consumer struct {
 	// Active False while it waits behind a single active consumer.
-	Active      bool      `json:"active"`
-	AutoAck     bool      `json:"auto_ack"`
+	Active bool `json:"active"`
+
+	// Address The IP address that it subscribed from.
+	Address *string `json:"address,omitzero"`
+	AutoAck bool    `json:"auto_ack"`
+
+	// Channel The `id` of its channel, if it subscribed on one.
+	Channel     *string   `json:"channel,omitzero"`
 	ConsumerTag string    `json:"consumer_tag"`
 	CreatedAt   time.Time `json:"created_at"`
 	Exclusive   bool      `json:"exclusive"`
@@ -588,6 +642,9 @@ type Consumer struct {
 	// Unacked How many deliveries it holds.
 	Unacked int64  `json:"unacked"`
 	User    string `json:"user"`
+
+	// UserAgent The first 255 bytes of its `User-Agent` header, if it sent one. Control characters and whatever is not valid Unicode become U+FFFD.
+	UserAgent *string `json:"user_agent,omitzero"`
 }
 
 // ConsumerEvent The data of the `consumer` event, which opens a stream.
@@ -646,7 +703,10 @@ type Death struct {
 
 	// Exchange The exchange it had been published to.
 	Exchange string `json:"exchange"`
-	Queue    string `json:"queue"`
+
+	// ParkedBecause Present if the queue has a dead-letter exchange, and the message was parked all the same.
+	ParkedBecause *ParkCause `json:"parked_because,omitzero"`
+	Queue         string     `json:"queue"`
 
 	// Reason Why it died.
 	Reason DeathReason `json:"reason"`
@@ -976,7 +1036,7 @@ type ExtendResult struct {
 
 // GetRequest What to get, and what to ack first.
 //
-// Examples: {"max_messages":10,"wait_ms":20000}
+// Examples: {"lease_ms":300000,"max_messages":10,"wait_ms":20000}
 type GetRequest struct {
 	// Ack Delivery tags to ack before waiting, which saves a request.
 	Ack []string `json:"ack,omitzero"`
@@ -1175,6 +1235,9 @@ type Message struct {
 	// PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
 	PayloadBase64 *PayloadBase64 `json:"payload_base64,omitzero"`
 
+	// PayloadForm How its payload is stored.
+	PayloadForm PayloadForm `json:"payload_form"`
+
 	// Persistent True by default. If false, the confirm does not wait for the disk, and a crash of PostgreSQL may lose the message.
 	Persistent Persistent `json:"persistent"`
 
@@ -1354,11 +1417,17 @@ type Overview struct {
 // Park Give up on the messages, but keep them. They are dead-lettered, or parked as `dead` if the queue has no dead-letter exchange. False by default.
 type Park = bool
 
+// ParkCause Why a dead letter could not go on through its dead-letter exchange. The exchange does not exist (`exchange_missing`), leads to no queue (`unroutable`), leads only to queues where the message has died (`cycle`), leads to a queue with no room for it (`refused`), or would copy it too often (`too_many_copies`).
+type ParkCause string
+
 // Payload Any JSON value, `null` included. A string is stored as its UTF-8 text, and other JSON as the bytes received, so big numbers and key order survive. It may be nested 100 levels deep. A message has either this or `payload_base64`.
 type Payload = json.RawMessage
 
 // PayloadBase64 Any bytes, in standard base64. A message has either this or `payload`.
 type PayloadBase64 = []byte
+
+// PayloadForm How a payload is stored. `json` is the bytes of `payload` as they stand in the answer, with any space around them. `text` is the UTF-8 of the string in `payload`, and `binary` is what `payload_base64` encodes.
+type PayloadForm string
 
 // Permission A user's rights in a vhost. `SetPermissionRequest` explains the patterns.
 type Permission struct {
@@ -1366,7 +1435,10 @@ type Permission struct {
 	Read      string `json:"read"`
 
 	// User 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
-	User  Name   `json:"user"`
+	User Name `json:"user"`
+
+	// Vhost 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
+	Vhost Name   `json:"vhost"`
 	Write string `json:"write"`
 }
 
@@ -1420,6 +1492,9 @@ type Problem struct {
 
 	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an estimate.
 	WouldDiscard *int64 `json:"would_discard,omitzero"`
+
+	// WouldErase How many of those in `would_discard` are `done` messages. Absent if none is.
+	WouldErase *int64 `json:"would_erase,omitzero"`
 }
 
 // ProblemCode The stable name of a kind of error.
@@ -1833,7 +1908,7 @@ type RouteRequest struct {
 
 // RouteResult Where a message would go.
 //
-// Examples: {"queue_count":2,"queues":["audit","invoices"]}
+// Examples: {"queue_count":2,"queues":["audit","jobs"]}
 type RouteResult struct {
 	// QueueCount How many queues it would reach, named or not.
 	QueueCount int64 `json:"queue_count"`
@@ -2174,7 +2249,7 @@ type TransactionReject struct {
 
 // TransactionRequest The parts of a transaction.
 //
-// Examples: {"ack":[{"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"],"queue":"jobs"}],"publish":[{"exchange":"amq.default","payload":{"resized":42},"routing_key":"done"}]}
+// Examples: {"ack":[{"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"],"queue":"jobs"}],"publish":[{"exchange":"amq.default","payload":{"upload":42},"routing_key":"jobs"}]}
 type TransactionRequest struct {
 	Ack []TransactionAck `json:"ack,omitzero"`
 
@@ -2303,6 +2378,9 @@ type PermissionPath = Name
 // PrefixQuery defines model for PrefixQuery.
 type PrefixQuery = string
 
+// PublishExchangePath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
+type PublishExchangePath = Name
+
 // QueuePath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type QueuePath = Name
 
@@ -2414,6 +2492,18 @@ type ImportDefinitionsParams struct {
 
 // ListUsersParams defines parameters for ListUsers.
 type ListUsersParams struct {
+	// Limit The most items on a page. 100 by default.
+	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
+
+	// Prefix Only items whose name begins with this.
+	Prefix *PrefixQuery `form:"prefix,omitempty" json:"prefix,omitzero"`
+}
+
+// ListUserPermissionsParams defines parameters for ListUserPermissions.
+type ListUserPermissionsParams struct {
 	// Limit The most items on a page. 100 by default.
 	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
 
@@ -2681,6 +2771,9 @@ type ListPermissionsParams struct {
 
 // ListQueuesParams defines parameters for ListQueues.
 type ListQueuesParams struct {
+	// Channel Only the exclusive queues of the channel with this `id`.
+	Channel *string `form:"channel,omitempty" json:"channel,omitzero"`
+
 	// Limit The most items on a page. 100 by default.
 	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
 

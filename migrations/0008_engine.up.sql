@@ -281,6 +281,9 @@ CREATE INDEX ON warren.outbox ((vhost_id::text || ' ' || ordering_key), id) WHER
 -- Standbys take over in the order of this, or of their ids where it is NULL.
 ALTER TABLE warren.consumers ADD turn bigint;
 
+-- Who subscribed, so that an operator can tell consumers apart. Each is empty if it is not known.
+ALTER TABLE warren.consumers ADD address text NOT NULL DEFAULT '', ADD user_agent text NOT NULL DEFAULT '';
+
 -- Chooses the active consumer of those of the queues that have a single one, once the demoted consumers have gone to the back.
 -- The active one stays, unless lapsed leases fill its prefetch: then nothing more can lapse, and it would stay for ever.
 CREATE FUNCTION warren.elect(queue_ids bigint[], demoted bigint[]) RETURNS void LANGUAGE plpgsql AS $$

@@ -78,6 +78,23 @@ func TestAccessPermissions(t *testing.T) {
 	user.Get("/v1/whoami").Want(401)
 }
 
+func TestAccessAUsersRightsInEveryVhost(t *testing.T) {
+	t.Parallel()
+	node := startGuarded(t)
+	admin, user := node.admin, node.newMember("default", `{"read":"^a"}`)
+	path, other := userPath(user.name)+"/permissions", admin.NewVhost()
+	other.Put("permissions/"+user.name, `{"write":"^b"}`).Want(201)
+	other.Put("permissions/admin", allRights).Want(201)
+
+	first := user.Get(path + "?limit=1").Has(obj{"items": []obj{{"vhost": "default", "user": user.name, "read": "^a", "write": ""}}})
+	rest := obj{"items": []obj{{"vhost": other.Vhost(), "write": "^b"}}, "next_cursor": nil}
+	admin.Get(path + "?cursor=" + first.Text("next_cursor")).Has(rest)
+	admin.Get(path + "?prefix=v").Has(rest)
+	admin.Get("/v1/users/ghost/permissions").Problem(404, "not_found")
+	user.Get("/v1/users/ghost/permissions").Problem(403, "access_refused")
+	user.Get("/v1/users/admin/permissions").Problem(403, "access_refused")
+}
+
 func TestAccessTokens(t *testing.T) {
 	t.Parallel()
 	node := startGuarded(t)

@@ -110,14 +110,15 @@ var accessRules = map[string]accessRule{
 	"listKeptPublishes":    {forAdmins, nil, "", 200},
 	"discardKeptPublishes": {forAdmins, nil, `{"ids":["1"]}`, 200},
 
-	"cancelConsumer":   {forOwner, nil, "", 204},
-	"getChannel":       {forOwner, nil, "", 200},
-	"closeChannel":     {forOwner, nil, "", 204},
-	"heartbeatChannel": {forOwner, nil, "", 200},
-	"recoverChannel":   {forOwner, nil, "", 200},
-	"listTokens":       {forOwner, nil, "", 200},
-	"createToken":      {forOwner, nil, "", 201},
-	"deleteToken":      {forOwner, nil, "", 204},
+	"cancelConsumer":      {forOwner, nil, "", 204},
+	"getChannel":          {forOwner, nil, "", 200},
+	"closeChannel":        {forOwner, nil, "", 204},
+	"heartbeatChannel":    {forOwner, nil, "", 200},
+	"recoverChannel":      {forOwner, nil, "", 200},
+	"listUserPermissions": {forOwner, nil, "", 200},
+	"listTokens":          {forOwner, nil, "", 200},
+	"createToken":         {forOwner, nil, "", 201},
+	"deleteToken":         {forOwner, nil, "", 204},
 
 	"declareVhost":      {forAdmins, nil, "", 200},
 	"deleteVhost":       {forAdmins, nil, "", 204},
@@ -217,6 +218,8 @@ func (c walkCast) stage(t *testing.T, method, template string, rule accessRule) 
 		token := owner.Post("/v1/users/owner/tokens", nil).Want(201)
 		name, id = "owner", token.Text("id")
 		s.stillOwned = func() { owner.Bearer(token.Text("token")).Get("/v1/whoami").Want(200) }
+	case template == "/v1/users/{name}/permissions":
+		name = "owner"
 	case strings.HasPrefix(template, "/v1/users/"):
 		name = "user-" + admin.Vhost()
 		if method != "PUT" {

@@ -71,6 +71,19 @@ func TestEndedChannelGivesUpAllThatItHeld(t *testing.T) {
 	})
 }
 
+func TestWhatWouldEndWithAChannelCanBeListed(t *testing.T) {
+	a, b := cluster(t)
+	channel := a.OpenChannel(nil)
+	channel.DeclareQueue("mine", `{"exclusive":true}`)
+	channel.DeclareQueue("shared", nil)
+	channel.Consume("shared", nil)
+	a.OpenChannel(nil).DeclareQueue("theirs", `{"exclusive":true}`)
+	b.Get("queues?channel=" + channel.ChannelID()).Has(`{"items":[{"name":"mine"}]}`)
+	b.Get("consumers").Has(obj{"items": []obj{{"channel": channel.ChannelID()}}})
+	b.Get("queues?channel=unknown").Has(`{"items":[]}`)
+	b.Get("queues?channel=%00").Invalid("channel")
+}
+
 func TestClosedChannelChangesNothing(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("q", obj{"lease_ms": hourMs})

@@ -159,6 +159,23 @@ func TestEndedStreamsMessagesGoToTheNextConsumer(t *testing.T) {
 	a.Await("queues/q", `{"consumers":1}`)
 }
 
+func TestAConsumerShowsWhoSubscribed(t *testing.T) {
+	a, b := cluster(t)
+	for queue, agent := range map[string]struct {
+		sent  string
+		shown any
+	}{
+		"plain":  {"mailer/2.1 (host-7)", "mailer/2.1 (host-7)"},
+		"none":   {"", nil},
+		"broken": {"a\xffb\tc\u009b", "a\ufffdb\ufffdc\ufffd"},
+		"long":   {strings.Repeat("é", 2000), strings.Repeat("é", 127)},
+	} {
+		a.DeclareQueue(queue, nil)
+		a.With("User-Agent", agent.sent).Consume(queue, nil)
+		b.Get("consumers?queue=" + queue).Has(obj{"items": []obj{{"address": "127.0.0.1", "user_agent": agent.shown, "channel": nil}}})
+	}
+}
+
 func TestUnsubscribing(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("other", nil)

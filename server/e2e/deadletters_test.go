@@ -142,7 +142,7 @@ func TestCycleWithoutARejectEndsAndLosesNothing(t *testing.T) {
 	c.Send("entry", 1)
 	refuse(t, c, "entry", c.Take("entry")) // a reject before the lap does not count
 	c.Await("queues/witness/messages", `{"items":[{"deaths":[{"queue":"two"},{"queue":"one"},{"queue":"entry"}]}]}`)
-	c.Await("queues/itself/messages?state=dead", `{"items":[{"payload":0,"dead_reason":"maxlen"}]}`)
+	c.Await("queues/itself/messages?state=dead", `{"items":[{"payload":0,"dead_reason":"maxlen","deaths":[{"parked_because":"cycle"}]}]}`)
 	apitest.Eventually(t, "the withheld copy is counted", func() bool { return metricSum(t, c, droppedCyclesMetric) == 1 })
 	c.Get("overview").Has(counts(1, 0, 0, 1))
 	c.Get("queues/one").Has(`{"published_total":1}`)
@@ -215,10 +215,18 @@ func TestDeadLetterThatCannotBePlacedIsParked(t *testing.T) {
 		put(t, a, queue, obj{"payload": 2, "ttl_ms": 1})
 	}
 	b.Await("overview", counts(0, 0, 0, 6))
-	for _, queue := range []string{"missing", "unmatched", "refusing"} {
+	for queue, cause := range map[string]string{"missing": "exchange_missing", "unmatched": "unroutable", "refusing": "refused"} {
+		death := obj{"deaths": []obj{{"parked_because": cause}}}
+		b.Await("queues/"+queue+"/messages?state=dead", obj{"items": []obj{death, death}})
 		b.Await("queues/"+queue+"/messages?state=dead",
 			`{"items":[{"payload":1,"dead_reason":"rejected"},{"payload":2,"dead_reason":"expired"}]}`)
 	}
+
+	a.DeclareExchange("nowhere", `{"type":"fanout"}`)
+	a.Bind("nowhere", "free", "")
+	a.Post("queues/missing/redrive", `{"max_messages":1}`).Has(`{"moved":1}`)
+	refuse(t, a, "missing", a.Take("missing"))
+	b.Await("queues/free/messages", `{"items":[{"deaths":[{"count":2,"parked_because":null}]}]}`)
 }
 
 func TestEachDeadLetterMovesOnceWhileNodesRace(t *testing.T) {

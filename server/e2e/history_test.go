@@ -98,3 +98,12 @@ func TestCuttingHistoryShortNeedsForce(t *testing.T) {
 	a.Patch("queues/q?force=true", obj{"retain_ms": hourMs}).Has(retained(1))
 	a.Patch("queues/q?force=true", `{"retain_ms":null}`).Has(`{"retain_ms":null,"counts":{"done":0}}`)
 }
+
+func TestARefusedPatchNamesAllThatForceWouldCost(t *testing.T) {
+	a, _ := cluster(t)
+	a.DeclareQueue("q", dropping(obj{"retain_ms": hourMs, "max_length": 9}))
+	a.Send("q", 1, 2, 3, 4)
+	a.Ack("q", a.Take("q"))
+	a.Patch("queues/q", `{"max_length":1}`).Has(`{"would_discard":2,"would_erase":null}`)
+	a.Patch("queues/q", `{"max_length":1,"retain_ms":null}`).Has(`{"would_discard":3,"would_erase":1}`).Mentions("discard 2", "1 done")
+}

@@ -97,8 +97,13 @@ func TestRawBodyComesBackInTheFormItsTypeAllows(t *testing.T) {
 		publish := a.With("Content-Type", c.contentType)
 		publish.Post(rawPath+"?routing_key=q", c.body).Want(200)
 		want := obj{"content_type": c.contentType, "payload": c.payload, "payload_base64": nil}
-		if c.payload == nil {
-			want["payload_base64"] = []byte(c.body)
+		switch {
+		case c.payload == nil:
+			want["payload_form"], want["payload_base64"] = "binary", []byte(c.body)
+		case strings.HasPrefix(c.contentType, "text/"):
+			want["payload_form"] = "text"
+		default:
+			want["payload_form"] = "json"
 		}
 		b.Get("queues/q/messages").Has(obj{"items": []obj{want}})
 		wantEqual(t, "the raw body", string(b.Post("queues/q/get-raw", nil).Want(200).Body), c.body)

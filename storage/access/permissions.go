@@ -22,6 +22,19 @@ func (s *Store) Permissions(ctx context.Context, vhost string, page model.Page) 
 	return permissions, err
 }
 
+// UserPermissions lists the rights granted to a user, by vhost.
+func (s *Store) UserPermissions(ctx context.Context, user string, page model.Page) (permissions []model.Permission, err error) {
+	err = s.db.Read(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
+		if _, err := findUser(ctx, tx, user); err != nil {
+			return err
+		}
+		permissions, err = selectAll[model.Permission](ctx, tx, selectPermissions+`WHERE u.name = $4 AND `+pg.OnPage("v.name")+`ORDER BY v.name LIMIT $3`,
+			page.After, page.Prefix, page.Limit, user)
+		return err
+	})
+	return permissions, err
+}
+
 func scanPermission(row pgx.Row) (p model.Permission, err error) {
 	err = row.Scan(&p.Vhost, &p.User, &p.Configure, &p.Write, &p.Read)
 	return p, err

@@ -15,11 +15,13 @@ const ConsumerTimeout = 12 * time.Second
 
 const selectConsumers = `
 	SELECT c.id, c.vhost_id, c.tag, c.user_name, coalesce(c.channel_id, 0), c.prefetch, c.auto_ack, c.exclusive, c.created_at,
-	       q.name, coalesce(q.sole_consumer_id, c.id) = c.id, t.leased
+	       q.name, coalesce(q.sole_consumer_id, c.id) = c.id, t.leased,
+	       c.address, c.user_agent, coalesce((SELECT token FROM warren.channels WHERE id = c.channel_id), '')
 	FROM warren.consumers c, LATERAL (SELECT name, sole_consumer_id FROM warren.queues WHERE id = c.queue_id LIMIT 1) q, warren.totals(c.id) t `
 
 func scanConsumer(row pgx.Row) (c model.Consumer, err error) {
-	err = row.Scan(&c.ID, &c.VhostID, &c.Tag, &c.User, &c.ChannelID, &c.Prefetch, &c.AutoAck, &c.Exclusive, &c.CreatedAt, &c.Queue, &c.Active, &c.Unacked)
+	err = row.Scan(&c.ID, &c.VhostID, &c.Tag, &c.User, &c.ChannelID, &c.Prefetch, &c.AutoAck, &c.Exclusive, &c.CreatedAt, &c.Queue, &c.Active, &c.Unacked,
+		&c.Address, &c.UserAgent, &c.ChannelToken)
 	return c, err
 }
 
@@ -47,14 +49,14 @@ func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Con
 		}
 		p.Add(`
 			WITH added AS (
-				INSERT INTO warren.consumers (tag, vhost_id, queue_id, channel_id, user_name, prefetch, auto_ack, exclusive, expires_at)
-				VALUES ($1, $2, $3, nullif($4::bigint, 0), $5, $6, $7, $8, now() + $9::interval) RETURNING id
+				INSERT INTO warren.consumers (tag, vhost_id, queue_id, channel_id, user_name, prefetch, auto_ack, exclusive, expires_at, address, user_agent)
+				VALUES ($1, $2, $3, nullif($4::bigint, 0), $5, $6, $7, $8, now() + $9::interval, $10, $11) RETURNING id
 			), noted AS (
 				UPDATE warren.queues SET orphaned_until = NULL, sole_consumer_id = CASE WHEN $8 THEN (SELECT id FROM added) ELSE sole_consumer_id END
 				WHERE id = $3
 			)
 			SELECT id FROM added`,
-			c.Tag, queue.VhostID, queue.ID, c.ChannelID, c.User, c.Prefetch, c.AutoAck, c.Exclusive, ConsumerTimeout).Into(&id)
+			c.Tag, queue.VhostID, queue.ID, c.ChannelID, c.User, c.Prefetch, c.AutoAck, c.Exclusive, ConsumerTimeout, c.Address, c.UserAgent).Into(&id)
 		p.Add(`SELECT warren.elect($1, '{}')`, []int64{queue.ID})
 		return nil
 	})

@@ -115,11 +115,12 @@ func (s *Store) KeepQueue(ctx context.Context, id int64) (exists bool, err error
 	return exists, err
 }
 
-// Queues lists a vhost's queues by name, without reply queues.
-func (s *Store) Queues(ctx context.Context, vhost string, page model.Page) (queues []model.Queue, err error) {
+// Queues lists a vhost's queues by name, without reply queues: the exclusive ones of a channel, or all for nil.
+func (s *Store) Queues(ctx context.Context, vhost string, channel *string, page model.Page) (queues []model.Queue, err error) {
 	err = s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
 		pg.Collect(p.Add(selectQueues+`WHERE q.vhost_id = `+pg.VhostID("$4")+` AND q.caller IS NULL AND `+pg.OnPage("q.name")+`
-			ORDER BY q.name LIMIT $3`, page.After, page.Prefix, page.Limit, vhost), &queues, scanQueue)
+			AND ($5::text IS NULL OR q.channel_id = (SELECT id FROM warren.channels WHERE token = $5))
+			ORDER BY q.name LIMIT $3`, page.After, page.Prefix, page.Limit, vhost, channel), &queues, scanQueue)
 	})
 	return queues, err
 }

@@ -41,8 +41,8 @@ type Error struct {
 	Field string
 	// Queue names the queue that had no room.
 	Queue string
-	// WouldDiscard is how many messages a refused change to a queue would have discarded.
-	WouldDiscard int64
+	// WouldDiscard is how many messages a refused change to a queue would have discarded, and WouldErase how many of those are done.
+	WouldDiscard, WouldErase int64
 	// DeliveryTags are those that hold no lease.
 	DeliveryTags []string
 	// Unsupported lists what a definitions file asks for in vain.

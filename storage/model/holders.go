@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+	"unicode"
+)
 
 // Channel ties requests together, as an AMQP channel does.
 type Channel struct {
@@ -25,14 +29,30 @@ type Consumer struct {
 	VhostID int32
 	Tag     string
 	User    string
+	Client
 	// ChannelID is 0 outside a channel.
 	ChannelID int64
 	Prefetch  int
 	AutoAck   bool
 	Exclusive bool
 	// The rest is read only to show the consumer.
-	Queue     string
-	Active    bool
-	Unacked   int64
-	CreatedAt time.Time
+	Queue        string
+	ChannelToken string
+	Active       bool
+	Unacked      int64
+	CreatedAt    time.Time
+}
+
+// Client is the program behind a request. Each field is empty if it is not known.
+type Client struct{ Address, UserAgent string }
+
+// NewClient keeps as much of a User-Agent header as is safe to store and show.
+func NewClient(address, userAgent string) Client {
+	printable := strings.Map(func(r rune) rune { // which also replaces what is not UTF-8
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, userAgent)
+	return Client{address, strings.ToValidUTF8(printable[:min(len(printable), MaxNameBytes)], "")}
 }

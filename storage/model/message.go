@@ -18,6 +18,8 @@ const (
 	Text
 )
 
+func (f Form) String() string { return [...]string{Binary: "binary", JSON: "json", Text: "text"}[f] }
+
 // Message is what a queue stores.
 type Message struct {
 	ID         string
@@ -88,6 +90,18 @@ const (
 // Outcomes lists them all. Their indexes are stored.
 var Outcomes = []Outcome{Acked, Outcome(Rejected), Outcome(Expired), Outcome(Maxlen), Outcome(DeliveryLimit), Deleted, Purged, Moved}
 
+// ParkCause is why a dead letter could not go on through its exchange. The values are stored.
+type ParkCause string
+
+// The causes.
+const (
+	ParkedExchangeMissing ParkCause = "exchange_missing"
+	ParkedUnroutable      ParkCause = "unroutable"
+	ParkedCycle           ParkCause = "cycle"
+	ParkedRefused         ParkCause = "refused"
+	ParkedTooManyCopies   ParkCause = "too_many_copies"
+)
+
 // Death is an entry in Message.Deaths.
 type Death struct {
 	Queue      string    `json:"queue"`
@@ -96,6 +110,8 @@ type Death struct {
 	Time       time.Time `json:"time"`
 	Exchange   string    `json:"exchange"`
 	RoutingKey string    `json:"routing_key"`
+	// ParkedBecause is empty unless a dead-letter exchange failed to take the message.
+	ParkedBecause ParkCause `json:"parked_because,omitzero"`
 	// Redriven says that the message has been redriven since.
 	Redriven bool `json:"redriven,omitzero"`
 }

@@ -29,6 +29,8 @@ type Transfer struct {
 	MayName func(queue string) bool
 	// Copies leaves a done message where it is.
 	Copies bool
+	// ExchangeMissing says why a dead letter has no queues.
+	ExchangeMissing bool
 	// NextTick is the one after this, of a schedule.
 	NextTick time.Time
 	Entry
@@ -167,7 +169,25 @@ func (s *Step) placeDeadLetter(row *Row, t Transfer) Arrival {
 	if arrival.Err == nil {
 		arrival.Cycles = matched - len(entry.Queues)
 	} else if source := s.remove(row); source != nil {
-		s.park(source, *row, row.Message)
+		parked := *row.Message
+		deaths[0].ParkedBecause = parkCause(t, matched, allowance, arrival.Err)
+		parked.SetDeaths(deaths)
+		s.park(source, *row, &parked)
 	}
 	return arrival
+}
+
+// parkCause explains the refusal of a dead letter that matched so many queues, before those on a cycle were left out.
+func parkCause(t Transfer, matched, allowance int, refusal error) model.ParkCause {
+	switch {
+	case t.ExchangeMissing:
+		return model.ParkedExchangeMissing
+	case matched > 0 && len(t.Queues) == 0:
+		return model.ParkedCycle
+	case model.CodeOf(refusal) == model.Unroutable:
+		return model.ParkedUnroutable
+	case len(t.Queues) > allowance:
+		return model.ParkedTooManyCopies
+	}
+	return model.ParkedRefused
 }

@@ -23,8 +23,12 @@ func (p *Principal) needGrantor(vhost, user string) error {
 }
 
 func (p *Principal) needTokenOwner(user string) error {
+	return p.needSelfOrAdministrator(user, "manage another user's tokens")
+}
+
+func (p *Principal) needSelfOrAdministrator(user, deed string) error {
 	if !p.IsAdmin() && p.Name() != user {
-		return model.Errorf(model.AccessRefused, "Only an administrator may manage another user's tokens.")
+		return model.Errorf(model.AccessRefused, "Only an administrator may %s.", deed)
 	}
 	return model.CheckName("name", user)
 }
@@ -69,6 +73,12 @@ func (s *Service) Tokens(ctx context.Context, by *Principal, user string, page m
 func (s *Service) Permissions(ctx context.Context, by *Principal, vhost string, page model.Page) (model.Listing[model.Permission], error) {
 	return listUnless(cmp.Or(by.needAdministrator(), model.CheckName("vhost", vhost)), page,
 		func(page model.Page) ([]model.Permission, error) { return s.store.Permissions(ctx, vhost, page) }, func(p model.Permission) string { return p.User })
+}
+
+// UserPermissions lists the rights granted to a user, by vhost.
+func (s *Service) UserPermissions(ctx context.Context, by *Principal, user string, page model.Page) (model.Listing[model.Permission], error) {
+	return listUnless(by.needSelfOrAdministrator(user, "see another user's rights"), page,
+		func(page model.Page) ([]model.Permission, error) { return s.store.UserPermissions(ctx, user, page) }, func(p model.Permission) string { return p.Vhost })
 }
 
 // Permission shows a user's rights in a vhost.

@@ -61,6 +61,7 @@ func (b *Broker) RouteDeadLetters(ctx context.Context, task *engine.Task) (more 
 		}
 		if t != nil {
 			transfer.Queues = t.Queues(letter.Exchange, labelOf(message))
+			transfer.ExchangeMissing = len(transfer.Queues) == 0 && !t.HasExchange(letter.Exchange)
 		}
 		return transfer
 	})

@@ -17,6 +17,7 @@ type SubscribeRequest struct {
 	Prefetch           *int
 	LeaseMs            *int64
 	AutoAck, Exclusive bool
+	Client             model.Client
 }
 
 // Sink is where a subscription's events go. An error from it ends the subscription.
@@ -61,7 +62,7 @@ func (b *Broker) Subscribe(ctx context.Context, s auth.Scope, queue string, requ
 	defer b.Streams.Give(s.Vhost, 1)
 
 	sub := subscription{b, s, s.Ref(ref.VhostID), ref, model.Consumer{
-		Tag: "amq.ctag-" + rand.Text(), User: s.User.Name(), ChannelID: s.ChannelID(),
+		Tag: "amq.ctag-" + rand.Text(), User: s.User.Name(), Client: request.Client, ChannelID: s.ChannelID(),
 		Prefetch: model.Or(request.Prefetch, 1), AutoAck: request.AutoAck, Exclusive: request.Exclusive,
 	}}
 	if sub.consumer.ID, err = b.Catalog.Subscribe(ctx, ref, sub.consumer); err != nil {

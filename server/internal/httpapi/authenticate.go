@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"net/netip"
 	"strings"
 
 	"github.com/warrenmq/warren/api"
@@ -60,19 +59,6 @@ func (h *handler) identify(r *http.Request) (*auth.Principal, error) {
 		return nil, model.Errorf(model.Unauthenticated, "The Authorization header must be Basic and the base64 of name:password, or Bearer and a token.")
 	}
 	return h.auth.Authenticate(r.Context(), login)
-}
-
-// clientAddress takes an IPv6 network for one address, since one machine can use all of it.
-func clientAddress(r *http.Request) string {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	if err != nil {
-		return r.RemoteAddr
-	}
-	address := peer.Addr().Unmap()
-	if address.Is4() {
-		return address.String()
-	}
-	return netip.PrefixFrom(address, 64).Masked().String()
 }
 
 // challenge offers a page's script no Basic, for which the browser would open a dialog of its own.

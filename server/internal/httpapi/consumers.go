@@ -14,6 +14,7 @@ func showConsumer(c model.Consumer) api.Consumer {
 	return api.Consumer{
 		ConsumerTag: c.Tag, Queue: c.Queue, User: c.User, Prefetch: c.Prefetch, AutoAck: c.AutoAck, Exclusive: c.Exclusive,
 		Active: c.Active, Unacked: c.Unacked, CreatedAt: c.CreatedAt.UTC(),
+		Address: optional(c.Address), UserAgent: optional(c.UserAgent), Channel: optional(c.ChannelToken),
 	}
 }
 
@@ -21,6 +22,7 @@ func (h *handler) Consume(w http.ResponseWriter, r *http.Request, vhost, name st
 	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.ConsumeRequest) error {
 		return h.broker.Subscribe(ctx, s, name, broker.SubscribeRequest{
 			Prefetch: request.Prefetch, LeaseMs: request.LeaseMs, AutoAck: model.Or(request.AutoAck, false), Exclusive: model.Or(request.Exclusive, false),
+			Client: clientOf(r),
 		}, eventStream{h, w})
 	})
 }

@@ -81,6 +81,7 @@ func appendDelivery(out []byte, d *model.Delivery) []byte {
 
 func appendPeeked(out []byte, p *model.Peeked) []byte {
 	out = appendString(appendMessage(out, &p.Message, p.Count, p.Redelivered), `,"state":`, string(p.State))
+	out = appendString(out, `,"payload_form":`, p.Form.String())
 	switch out = appendString(out, `,"handle":`, p.Handle.String()); p.State {
 	case model.Unacked:
 		out = appendTime(out, `,"lease_expires_at":`, p.Until)

@@ -10,13 +10,21 @@ import (
 )
 
 func showPermission(p model.Permission) api.Permission {
-	return api.Permission{User: p.User, Configure: p.Configure, Write: p.Write, Read: p.Read}
+	return api.Permission{Vhost: p.Vhost, User: p.User, Configure: p.Configure, Write: p.Write, Read: p.Read}
 }
 
 func (h *handler) ListPermissions(w http.ResponseWriter, r *http.Request, vhost string, p api.ListPermissionsParams) {
 	h.serve(w, r, func(ctx context.Context, by *auth.Principal) error {
 		return respondList(w, p.Limit, p.Cursor, p.Prefix, showPermission, func(page model.Page) (model.Listing[model.Permission], error) {
 			return h.auth.Permissions(ctx, by, vhost, page)
+		})
+	})
+}
+
+func (h *handler) ListUserPermissions(w http.ResponseWriter, r *http.Request, name string, p api.ListUserPermissionsParams) {
+	h.serve(w, r, func(ctx context.Context, by *auth.Principal) error {
+		return respondList(w, p.Limit, p.Cursor, p.Prefix, showPermission, func(page model.Page) (model.Listing[model.Permission], error) {
+			return h.auth.UserPermissions(ctx, by, name, page)
 		})
 	})
 }

@@ -61,7 +61,7 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	writeJSON(w, status, "application/problem+json", api.Problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: api.ProblemCode(failure.Code), Detail: failure.Detail,
 		Field: optional(failure.Field), Queue: optional(failure.Queue), DeliveryTags: failure.DeliveryTags, Unsupported: failure.Unsupported,
-		WouldDiscard: optional(failure.WouldDiscard), RequestID: &t.id,
+		WouldDiscard: optional(failure.WouldDiscard), WouldErase: optional(failure.WouldErase), RequestID: &t.id,
 	})
 }
 

@@ -106,7 +106,7 @@ func respondDeclared(w http.ResponseWriter, queue topology.Declared, err error) 
 func (h *handler) ListQueues(w http.ResponseWriter, r *http.Request, vhost string, p api.ListQueuesParams) {
 	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
 		return respondList(w, p.Limit, p.Cursor, p.Prefix, showQueue, func(page model.Page) (model.Listing[model.Queue], error) {
-			return h.topology.Queues(ctx, s, page)
+			return h.topology.Queues(ctx, s, p.Channel, page)
 		})
 	})
 }

@@ -3,6 +3,8 @@ package topology
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/catalog"
@@ -35,8 +37,9 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	}
 
 	var (
-		overfull, refused bool
-		before            model.QueueSettings
+		overfull, drops, refused bool
+		erases                   int64
+		before                   model.QueueSettings
 	)
 	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
 	err = t.Catalog.UpdateQueue(ctx, s.Vhost, name, func(current model.Queue, reach catalog.Reach) (model.QueueSettings, error) {
@@ -45,14 +48,13 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		if err == nil && settings.Refuses() && !current.Settings.Refuses() {
 			err = needRightToStop(s, reach, name, false)
 		}
-		if done := current.Totals.Done; err == nil && !force && done > 0 && settings.RetainsLessThan(current.Settings) {
-			refusal := model.Errorf(model.Conflict, "The change would cut short the history of the %d done messages in the queue %q, so nothing was changed. "+
-				"To make it all the same, repeat the request with force=true.", done, name)
-			refusal.WouldDiscard, err = done, refusal
-		}
 		// A requeue may have taken the queue past its limit, which no other change should act on.
 		overfull = settings.DropsMoreThan(current.Settings) && !settings.Holds(current.Totals.Length(), current.Totals.Bytes)
-		if refused = err == nil && overfull && !force && settings.DeadLetterExchange == nil; refused {
+		drops = overfull && settings.DeadLetterExchange == nil
+		if erases = 0; settings.RetainsLessThan(current.Settings) {
+			erases = current.Totals.Done
+		}
+		if refused = err == nil && !force && (drops || erases > 0); refused {
 			err = model.Errorf(model.Conflict, "The change would discard messages.")
 		}
 		queue, queue.Settings, before = current, settings, current.Settings
@@ -60,7 +62,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	})
 	switch {
 	case refused:
-		return queue, t.wouldDiscard(ctx, queue)
+		return queue, t.wouldDiscard(ctx, queue, drops, erases)
 	case err != nil:
 		return queue, err
 	}
@@ -88,14 +90,24 @@ func (t *Service) applySettings(ctx context.Context, vhost model.VhostRef, queue
 	return err
 }
 
-// wouldDiscard counts the messages once the queue's lock has been given up.
-func (t *Service) wouldDiscard(ctx context.Context, queue model.Queue) error {
-	excess, err := t.Engine.Excess(ctx, queue)
-	if err != nil {
-		return err
+// wouldDiscard names all that force would cost. It counts the drops once the queue's lock has been given up.
+func (t *Service) wouldDiscard(ctx context.Context, queue model.Queue, drops bool, erases int64) (err error) {
+	var (
+		excess int64
+		losses []string
+		advice string
+	)
+	if drops {
+		if excess, err = t.Engine.Excess(ctx, queue); err != nil {
+			return err
+		}
+		losses, advice = append(losses, fmt.Sprintf("discard %d of the messages", excess)), "To keep the messages that do not fit, set overflow to reject-publish. "
 	}
-	refusal := model.Errorf(model.Conflict, "The change would discard %d of the messages in the queue %q, so nothing was changed. "+
-		"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", excess, queue.Name)
-	refusal.WouldDiscard = excess
+	if erases > 0 {
+		losses = append(losses, fmt.Sprintf("cut short the history of the %d done messages", erases))
+	}
+	refusal := model.Errorf(model.Conflict, "The change would %s in the queue %q, so nothing was changed. %s"+
+		"To make the change all the same, repeat the request with force=true.", strings.Join(losses, " and "), queue.Name, advice)
+	refusal.WouldDiscard, refusal.WouldErase = excess+erases, erases
 	return refusal
 }

@@ -133,8 +133,11 @@ func (t *Service) Queue(ctx context.Context, s auth.Scope, name string) (model.Q
 }
 
 // Queues lists the queues that the user has some right to.
-func (t *Service) Queues(ctx context.Context, s auth.Scope, page model.Page) (model.Listing[model.Queue], error) {
-	return model.List(page, func(page model.Page) ([]model.Queue, error) { return t.Catalog.Queues(ctx, s.Vhost, page) },
+func (t *Service) Queues(ctx context.Context, s auth.Scope, channel *string, page model.Page) (model.Listing[model.Queue], error) {
+	if err := model.CheckKey("channel", model.Or(channel, "")); err != nil {
+		return model.Listing[model.Queue]{}, err
+	}
+	return model.List(page, func(page model.Page) ([]model.Queue, error) { return t.Catalog.Queues(ctx, s.Vhost, channel, page) },
 		func(q model.Queue) string { return q.Name }, func(q model.Queue) bool { return s.Sees(q.Name) })
 }
 

@@ -148,6 +148,14 @@ func (t *Table) Route(publish *rules.Publish, labels []routing.Label) error {
 	return nil
 }
 
+// HasExchange tells whether an exchange exists.
+func (t *Table) HasExchange(name string) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	_, exists := t.routing.Exchange(name)
+	return exists
+}
+
 // Queues routes as a dead letter is routed: through an internal exchange too, and nowhere from a missing one.
 func (t *Table) Queues(exchange string, label routing.Label) []string {
 	t.mu.RLock()

@@ -32,6 +32,7 @@ func TestUsersTokensAndPermissions(t *testing.T) {
 	admin.ok("permission add bob --all")
 	admin.ok(`permission add bob --configure ^bob\. --read ''`).shows(`configure '\^bob\\\.', write '\.\*' and read ''`)
 	admin.ok("permission list").shows(`^bob \^bob\\\. \.\* -$`)
+	bob.ok("user permissions bob").shows(`^default \^bob\\\. \.\* -$`)
 	bob.ok("queue add bob.jobs")
 	bob.ok("publish bob.jobs hello")
 	bob.exits(exit.Failed, "queue add other")

@@ -179,7 +179,7 @@ func TestConsumersAndChannels(t *testing.T) {
 		defer close(ended)
 		s.exits(exit.Failed, "consume jobs --exclusive --prefetch 7").prints("a\nb\n").remarks("unsubscribed")
 	}()
-	s.await("consumer list", "jobs").shows(`jobs .*7 0 yes yes`)
+	s.await("consumer list", "jobs").shows(`jobs .*7 0 yes yes .* 127\.0\.0\.1 \S+`)
 	s.reading("a\nb\n").ok("publish jobs --lines")
 	s.await("queue list --json", `"delivered_total":2`)
 	s.await("consumer list --json", `"unacked":0`)

@@ -17,9 +17,12 @@ func consumerPager(s *session, prefix *string) pager {
 
 func (r *Remote) consumers() *cobra.Command {
 	table := columns[api.Consumer]{
-		[]string{"TAG", "QUEUE", "USER", "PREFETCH", "UNACKED", "ACTIVE", "EXCLUSIVE", "SINCE"},
+		[]string{"TAG", "QUEUE", "USER", "PREFETCH", "UNACKED", "ACTIVE", "EXCLUSIVE", "SINCE", "ADDRESS", "USER AGENT"},
 		func(c api.Consumer) []string {
-			return []string{c.ConsumerTag, c.Queue, c.User, number(c.Prefetch), number(c.Unacked), yesNo(c.Active), yesNo(c.Exclusive), moment(c.CreatedAt)}
+			return []string{
+				c.ConsumerTag, c.Queue, c.User, number(c.Prefetch), number(c.Unacked), yesNo(c.Active), yesNo(c.Exclusive), moment(c.CreatedAt),
+				ifSet(c.Address, shorten), ifSet(c.UserAgent, shorten),
+			}
 		},
 	}
 	remove := r.command(&cobra.Command{

@@ -68,3 +68,18 @@ must begin with ^ or .*, or end with $ or .*. An empty one allows nothing.`,
 	cmd.Flags().BoolVar(&all, "all", false, "grant all three for every name")
 	return cmd
 }
+
+func (r *Remote) userPermissions() *cobra.Command {
+	table := columns[api.Permission]{[]string{"VHOST", "CONFIGURE", "WRITE", "READ"}, func(p api.Permission) []string {
+		return []string{p.Vhost, p.Configure, p.Write, p.Read}
+	}}
+	return r.command(&cobra.Command{
+		Use:     "permissions USER",
+		Short:   "List a user's rights in every vhost",
+		Example: "  warren user permissions billing",
+	}, func(s *session, args []string) error {
+		return table.list(s, func(limit *int, cursor *string) (*http.Response, error) {
+			return s.api.ListUserPermissions(s.ctx, args[0], &api.ListUserPermissionsParams{Limit: limit, Cursor: cursor})
+		})
+	})
+}

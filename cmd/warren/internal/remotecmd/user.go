@@ -28,7 +28,7 @@ func (r *Remote) users() *cobra.Command {
 	}, "user",
 		func(s *session, name string) (*http.Response, error) { return s.api.GetUser(s.ctx, name) },
 		func(s *session, name string) (*http.Response, error) { return s.api.DeleteUser(s.ctx, name) })
-	return group("user", "Manage users", r.addUser(), r.changePassword(), list, remove)
+	return group("user", "Manage users", r.addUser(), r.changePassword(), r.userPermissions(), list, remove)
 }
 
 func (r *Remote) addUser() *cobra.Command {
