@@ -17,11 +17,13 @@ import (
 
 const password = "pässword: 日本"
 
+func withLogins(c *server.Config) { c.NoAuth, c.AdminPassword, c.Version = false, password, "dev" }
+
 // startGuarded runs a node with authentication, and returns its administrator's client and a blank tab.
 func startGuarded(t *testing.T) (apitest.Client, *tab) {
 	t.Helper()
 	t.Parallel()
-	url := servertest.Start(t, func(c *server.Config) { c.NoAuth, c.AdminPassword, c.Version = false, password, "dev" }).URL()
+	url := servertest.Start(t, withLogins).URL()
 	return apitest.New(t, url).Basic("admin", password), newTab(t, url)
 }
 
@@ -47,7 +49,7 @@ func TestSigningInAndOut(t *testing.T) {
 	p.signIn("admin", "wrong")
 	p.see(".notice", "password")
 	p.inspect("sign-in")
-	p.signIn("admin", password)
+	p.signIn("admin ", password)
 	p.seeOnly("h1", "Users")
 	stored, err := evaluate[string](p, `() => JSON.stringify([localStorage, sessionStorage, document.cookie])`)
 	if err != nil || strings.Contains(stored, "ssword") {
@@ -57,6 +59,7 @@ func TestSigningInAndOut(t *testing.T) {
 	p.do(chromedp.Reload())
 	p.clickIn("aside", "Sign out")
 	p.seeOnly("h1", "Sign in to Warren")
+	p.see("main", "You are signed out. The session’s token is revoked.")
 	admin.Get("/v1/users/admin/tokens").Has(`{"items":[]}`)
 
 	token := admin.Post("/v1/users/admin/tokens", nil)
@@ -73,6 +76,8 @@ func TestManagingVhostsUsersAndPermissions(t *testing.T) {
 	p.open("#/vhosts")
 	p.signIn("admin", password)
 	p.click("New vhost")
+	p.fill("Name", "default")
+	p.refused("Create vhost", "Name", "already exists, and was left as it is. Open default")
 	p.fill("Name", "eu/staging")
 	p.submit("Create vhost", "Declared the vhost eu/staging.")
 
@@ -114,6 +119,7 @@ func TestManagingVhostsUsersAndPermissions(t *testing.T) {
 
 	p.open("#/vhosts")
 	p.clickIn("tr:nth-child(2)", "Delete")
+	p.warns("1 queue, with 0 messages")
 	p.fill("Type its name to confirm", "default")
 	p.refused("Delete vhost", "Type its name to confirm", "not its name")
 	p.fill("Type its name to confirm", "eu/staging")
@@ -129,7 +135,8 @@ func TestTheConsoleHasOnlyItsUsersRights(t *testing.T) {
 	p.open(inDefault + "queues/invoices")
 	p.signIn("watcher", password)
 	p.seeOnly(".tile.ready b", "1")
-	p.see(".messages .notice", "read")
+	p.see(".messages", "You lack the read right")
+	p.seeOnly("main .button")
 	p.seeOnly("nav a[href$=users], nav a[href$=permissions]")
 
 	p.open(inDefault + "routing?key=order.created.eu")
@@ -140,4 +147,98 @@ func TestTheConsoleHasOnlyItsUsersRights(t *testing.T) {
 	p.click("New token")
 	p.fill("Your password", password)
 	admin.Bearer(p.createToken()).Get("/v1/whoami").Has(`{"name":"watcher"}`)
+}
+
+func TestOnlyWhatTheUserMayDoIsOfferedAndThePageFollowsTheirRights(t *testing.T) {
+	admin, p := startGuarded(t)
+	declareShop(admin)
+	admin.Publish("amq.default", `{"routing_key":"invoices","payload":"secret","message_id":"m"}`)
+	admin.Put("/v1/users/clerk", JSON{"password": password}).Want(http.StatusCreated)
+	admin.Put("permissions/clerk", `{"read":"^(invoices|orders|a\\-b)$"}`).Want(http.StatusCreated)
+	p.open(inDefault + "queues/invoices")
+	p.signIn("clerk", password)
+	p.tick("m")
+	p.seeOnly(".selection .button", "Delete")
+	p.seeOnly("main .button:not(.selection *)", "Purge", "Search")
+	for _, page := range []struct{ address, shows string }{
+		{"overview", "invoices"}, {"queues", "invoices"}, {"exchanges", "orders"}, {"exchanges/orders", "order.paid.*"},
+		{"routing", "order.paid.*"}, {"schedules", "No schedules that you may see"}, {"consumers", "No consumers that you may see"},
+		{"dead-letters", "No dead letters that you may see"}, {"permissions", "Only an administrator"},
+	} {
+		p.open(inDefault + page.address)
+		p.see("main", page.shows)
+		p.seeOnly("main button.button")
+	}
+
+	p.open(inDefault + "queues/invoices")
+	admin.Put("permissions/clerk", `{"configure":"^inv","write":"(?i)^AMQ"}`).Want(http.StatusOK)
+	p.seeOnly(".page-header .button", "Delete", "Purge", "Pause", "Edit", "Publish")
+	p.seeOnly(".preview", "secret")
+	admin.Put("permissions/clerk", `{"configure":"","write":"","read":"^other$"}`).Want(http.StatusOK)
+	p.see(".page-notice", "has no right to the queue")
+	p.seeOnly("main :is(.button, .tile, .preview)")
+	for _, address := range []string{"queues", "overview"} {
+		p.open(inDefault + address)
+		p.seeOnly(".empty strong", "No queues that you may see")
+	}
+	admin.Delete("permissions/clerk").Want(http.StatusNoContent)
+	p.see(".page-notice", "has no access to the vhost")
+	p.seeOnly(".empty")
+}
+
+func TestFormsOfAccessSendOnlyWhatWasChanged(t *testing.T) {
+	admin, p := startGuarded(t)
+	admin.Put("/v1/vhosts/staging", nil).Want(http.StatusCreated)
+	admin.Put("/v1/users/bob", `{"tags":["administrator"]}`).Want(http.StatusCreated)
+	admin.Put("permissions/bob", `{"configure":"^c","write":"^w","read":"^r"}`).Want(http.StatusCreated)
+	p.open(inDefault + "permissions")
+	p.signIn("admin", password)
+	p.click("Grant access")
+	p.fill("User", "bob ")
+	p.holds("write", "^w")
+	p.fill("Read", "^new ")
+	admin.Put("permissions/bob", `{"configure":"^elsewhere"}`).Want(http.StatusOK)
+	p.submit("Save rights", "Saved the rights of bob.")
+	admin.Get("permissions/bob").Has(`{"configure":"^elsewhere","write":"^w","read":"^new"}`)
+
+	p.click("bob")
+	p.clickIn("[aria-label=Rights]", "Grant access")
+	p.fill("Vhost", "staging")
+	p.fill("Read", ".*")
+	p.submit("Save rights", "Saved")
+	p.seeOnly("[aria-label=Rights] tbody tr", "default ^elsewhere ^w ^new EditWithdraw", "staging nothing nothing .* EditWithdraw")
+
+	p.clickIn(".page-header", "Edit")
+	p.click("Monitoring")
+	admin.Put("/v1/users/bob", `{"tags":["other"]}`).Want(http.StatusOK)
+	p.submit("Save user", "Saved")
+	admin.Get("/v1/users/bob").Has(`{"tags":["other","monitoring"]}`)
+
+	p.clickIn(".page-header", "Edit")
+	p.fill("Password", "new")
+	admin.Delete("/v1/users/bob").Want(http.StatusNoContent)
+	p.click("Save user")
+	p.see("dialog .notice", "bob")
+	admin.Get("/v1/users/bob").Want(http.StatusNotFound)
+}
+
+func TestAnyoneChangesTheirOwnPassword(t *testing.T) {
+	admin, p := startGuarded(t)
+	admin.Put("/v1/users/clerk", JSON{"password": password}).Want(http.StatusCreated)
+	admin.Put("permissions/clerk", `{"read":"^mine$"}`).Want(http.StatusCreated)
+	p.open("#/users/clerk")
+	p.signIn("clerk", password)
+	p.seeOnly("[aria-label=Rights] tbody tr", "default nothing nothing ^mine$")
+	p.click("Change password")
+	p.fill("Current password", "wrong")
+	p.fill("New password", " a new one ")
+	p.fill("New password again", "a new one")
+	p.refused("Change password", "New password again", "differ")
+	p.fill("New password again", " a new one ")
+	p.refused("Change password", "Current password", "not your password")
+	p.fill("Current password", password)
+	p.submit("Change password", "Changed your password.")
+	admin.Basic("clerk", " a new one ").Get("/v1/whoami").Want(http.StatusOK)
+	p.do(chromedp.Reload())
+	p.see("tbody", "this tab")
 }

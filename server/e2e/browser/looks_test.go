@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -22,6 +23,9 @@ func TestEveryPageIsAccessibleInLightAndDark(t *testing.T) {
 	placeOrders(admin, 20)
 	fail(admin, "invoices", "tax service timed out", true)
 	fail(admin, "invoices", "customer 4471 has no billing address", true)
+	admin.Patch("queues/shipping.us", `{"paused":true}`).Want(http.StatusOK)
+	admin.Put("schedules/nightly-report", `{"cron":"30 2 * * *","timezone":"Europe/Berlin","exchange":"orders",
+		"message":{"routing_key":"report.sales","payload":{"days":1}}}`).Want(http.StatusCreated)
 	admin.OpenChannel(`{"confirm":true}`).Consume("invoices", `{"prefetch":4}`)
 	p.open("")
 	p.signIn("admin", password)
@@ -30,29 +34,44 @@ func TestEveryPageIsAccessibleInLightAndDark(t *testing.T) {
 		trade(admin)
 	}
 
-	for _, page := range []struct{ name, address, shows, click string }{
-		{"overview", inDefault + "overview", "shipping.eu", ""},
-		{"queues", inDefault + "queues", "shipping.eu", ""},
-		{"queue", inDefault + "queues/invoices", "Unsubscribe", ""},
-		{"settings", inDefault + "queues/shipping.eu", "No consumers", "Edit"},
-		{"exchanges", inDefault + "exchanges", "notifications", ""},
-		{"exchange", inDefault + "exchanges/orders", "order.paid.*", ""},
-		{"publish", inDefault + "exchanges/notifications", "sms", "Publish"},
-		{"routing", inDefault + "routing?key=order.paid.eu", "Reaches 5 queues", ""},
-		{"dead-letters", inDefault + "dead-letters", "tax service timed out", "order.paid.eu"},
-		{"consumers", inDefault + "consumers", "confirm", ""},
-		{"permissions", inDefault + "permissions", "billing", ""},
-		{"vhosts", "#/vhosts", "Permissions", "Delete"},
-		{"users", "#/users", "token only", ""},
-		{"user", "#/users/admin", "this tab", ""},
+	for _, scene := range []scene{
+		{"overview", inDefault + "overview", "shipping.eu", nil},
+		{"queues", inDefault + "queues", "shipping.eu", nil},
+		{"queue", inDefault + "queues/invoices?state=any", "Unsubscribe", []string{"Tick all on", "More filters"}},
+		{"settings", inDefault + "queues/shipping.eu", "No consumers", []string{"Edit"}},
+		{"exchanges", inDefault + "exchanges", "notifications", nil},
+		{"exchange", inDefault + "exchanges/orders", "order.paid.*", nil},
+		{"publish", inDefault + "exchanges/notifications", "sms", []string{"Publish"}},
+		{"routing", inDefault + "routing?key=order.paid.eu", "Reaches 5 queues", nil},
+		{"dead-letters", inDefault + "dead-letters", "tax service timed out", []string{"order-10400"}},
+		{"schedules", inDefault + "schedules", "Europe/Berlin", nil},
+		{"schedule", inDefault + "schedules/nightly-report", "Europe/Berlin", nil},
+		{"consumers", inDefault + "consumers", "confirm", nil},
+		{"permissions", inDefault + "permissions", "billing", nil},
+		{"vhosts", "#/vhosts", "Permissions", []string{"Delete"}},
+		{"users", "#/users", "token only", nil},
+		{"user", "#/users/admin", "this tab", nil},
 	} {
-		p.open(page.address)
-		p.see("main", page.shows)
-		if page.click != "" {
-			p.click(page.click)
-		}
-		p.inspect(page.name)
+		p.stage(scene)
+		p.inspect(scene.name)
 	}
+}
+
+// A scene is a page that shows some text, after some clicks.
+type scene struct {
+	name, address, shows string
+	clicks               []string
+}
+
+func (p *tab) stage(s scene) {
+	p.t.Helper()
+	p.must(evaluate[bool](p, `() => !document.querySelector('dialog')?.close()`))
+	p.open(s.address)
+	p.see("main", s.shows)
+	for _, label := range s.clicks {
+		p.click(label)
+	}
+	p.seeOnly(".forecast[aria-busy]")
 }
 
 func TestThemeFollowsTheSystemUntilOneIsChosen(t *testing.T) {
@@ -72,17 +91,76 @@ func TestThemeFollowsTheSystemUntilOneIsChosen(t *testing.T) {
 	isDark(false)
 }
 
-func TestPagesFitAPhone(t *testing.T) {
-	v, p := start(t)
-	declareShop(v)
-	placeOrders(v, 5)
+func TestEveryPageAndDialogFitsAPhone(t *testing.T) {
+	admin, p := startGuarded(t)
+	long := "billing_" + strings.Repeat("reconciliation_", 8)
+	admin.Put("/v1/vhosts/"+long, nil).Want(http.StatusCreated)
+	v, in := admin.In(long), "#/vhosts/"+long+"/"
+	v.Put("/v1/users/"+long, JSON{"password": password, "tags": []string{"administrator", "monitoring"}}).Want(http.StatusCreated)
+	v.Put("permissions/"+long, JSON{"read": "^" + long, "write": ".*"}).Want(http.StatusCreated)
+	v.DeclareExchange(long, JSON{"auto_delete": true, "alternate_exchange": long})
+	v.DeclareQueue(long, JSON{"auto_delete": true, "retain_ms": 3600000, "dead_letter_exchange": long + "gone", "lease_ms": 600000})
+	v.Bind(long, long, long)
+	message := JSON{"routing_key": long, "ordering_key": long, "message_id": long, "payload": JSON{long: long}}
+	v.Put("schedules/"+long, JSON{"cron": "30 2 * * 1-5", "timezone": "America/Argentina/Buenos_Aires", "exchange": long, "message": message}).
+		Want(http.StatusCreated)
+	for range 4 {
+		v.Publish(long, message)
+	}
+	v.Publish(long, JSON{"routing_key": long, "payload": long, "delay_ms": 3600000})
+	v.Ack(long, v.Take(long))
+	fail(v, long, long+"\n"+long, false)
+	v.Patch("queues/"+long, `{"paused":true}`).Want(http.StatusOK)
+	v.Basic(long, password).With("User-Agent", long).OpenChannel(`{"timeout_ms":600000}`).Consume(long, nil)
+
 	p.do(chromedp.EmulateViewport(390, 844))
-	for _, address := range []string{"overview", "queues", "queues/invoices", "routing"} {
-		p.open(inDefault + address)
-		p.see("main :is(td, .node)", "")
-		p.photograph("phone-" + filepath.Base(address))
-		if spill, err := evaluate[int](p, `() => document.documentElement.scrollWidth - innerWidth`); err != nil || spill > 0 {
-			t.Errorf("%s is %d pixels too wide (%v)", address, spill, err)
+	p.open(in + "overview")
+	p.signIn(long, password)
+	queue, all := in+"queues/"+long, in+"queues/"+long+"?state=any"
+	for _, scene := range []scene{
+		{"overview", in + "overview", "Deepest queues", nil},
+		{"new-queue", in + "overview", "paused", []string{"New queue", "Retries", "Settings that"}},
+		{"queues", in + "queues", "paused", nil},
+		{"queue", queue, "Longest lines", nil},
+		{"edit-queue", queue, "Unsubscribe", []string{"Edit"}},
+		{"publish", queue, "Unsubscribe", []string{"Publish", "Headers and"}},
+		{"purge", queue, "Unsubscribe", []string{"Purge"}},
+		{"delete-queue", queue, "Unsubscribe", []string{"Delete"}},
+		{"unbind", queue, "Unsubscribe", []string{"Unbind"}},
+		{"messages", all, "Parked because", []string{"More filters", "Tick all on"}},
+		{"move", all, "Parked because", []string{"Move"}},
+		{"reschedule", all, "Parked because", []string{"Reschedule"}},
+		{"replay", all, "Parked because", []string{"Replay"}},
+		{"exchanges", in + "exchanges", "auto-delete", nil},
+		{"new-exchange", in + "exchanges", "auto-delete", []string{"New exchange", "More"}},
+		{"exchange", in + "exchanges/" + long, "Unbind", nil},
+		{"bind", in + "exchanges/" + long, "Unbind", []string{"Bind"}},
+		{"delete-exchange", in + "exchanges/" + long, "Unbind", []string{"Delete"}},
+		{"routing", in + "routing?key=" + long, "Reaches 1 queue", nil},
+		{"dead-letters", in + "dead-letters", "Parked because", []string{long + " "}},
+		{"redrive", in + "dead-letters", "Parked because", []string{"Redrive"}},
+		{"schedules", in + "schedules", "Buenos_Aires", nil},
+		{"schedule", in + "schedules/" + long, "Buenos_Aires", nil},
+		{"edit-schedule", in + "schedules/" + long, "Buenos_Aires", []string{"Edit"}},
+		{"run-schedule", in + "schedules/" + long, "Buenos_Aires", []string{"Run now"}},
+		{"consumers", in + "consumers", "127.0.0.1", nil},
+		{"unsubscribe", in + "consumers", "127.0.0.1", []string{"Unsubscribe"}},
+		{"close-channel", in + "consumers", "127.0.0.1", []string{"Close"}},
+		{"permissions", in + "permissions", "Withdraw", nil},
+		{"edit-rights", in + "permissions", "Withdraw", []string{"Edit"}},
+		{"withdraw", in + "permissions", "Withdraw", []string{"Withdraw"}},
+		{"delete-vhost", "#/vhosts", "Permissions", []string{"Delete"}},
+		{"new-user", "#/users", "monitoring", []string{"New user"}},
+		{"user", "#/users/" + long, "this tab", nil},
+		{"password", "#/users/" + long, "this tab", []string{"Change password"}},
+		{"new-token", "#/users/" + long, "this tab", []string{"New token"}},
+		{"delete-user", "#/users/" + long, "this tab", []string{"Delete"}},
+		{"gone", queue + "gone", "There is no queue", nil},
+	} {
+		p.stage(scene)
+		p.photograph("phone-" + scene.name)
+		if spills, err := evaluate[[]string](p, "driver.spills"); err != nil || len(spills) > 0 {
+			t.Errorf("%s is too narrow for %q (%v)", scene.name, spills, err)
 		}
 	}
 }

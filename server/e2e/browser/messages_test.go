@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/warrenmq/warren/server/e2e/apitest"
 )
@@ -54,13 +56,13 @@ func TestUsersTextStaysText(t *testing.T) {
 	p.open(inDefault + "queues")
 	p.click(text)
 	p.seeOnly("h1", text)
-	p.click("Dead")
-	p.clickIn(".message", text)
-	p.seeOnly(".message .code", text)
+	p.clickIn(".message-tabs", "Dead")
+	p.unfold(text)
+	p.seeOnly(".message .code", text, text)
 
 	v.Publish("amq.default", `{"routing_key":"plain","payload":{"<img src=x>":1},"headers":{"note":"<img src=x>"}}`)
 	p.open(inDefault + "queues/plain")
-	p.clickIn(".message", "plain")
+	p.unfold("plain")
 	p.seeOnly(".message .code", `{ "<img src=x>": 1 }`, `{ "note": "<img src=x>" }`)
 }
 
@@ -73,7 +75,7 @@ func TestPayloadsKeepEveryDigitAndByte(t *testing.T) {
 	p.click("Publish")
 	p.fill("Payload", exact)
 	p.submit("Publish", "Published")
-	p.clickIn(".message", "jobs")
+	p.unfold("jobs")
 	p.seeOnly(".message .code", `{ "id": 12345678901234567890, "2": 1.10, "1": [], "id": { "payload": "\"}" } }`)
 	if got := v.Take("jobs").Payload; string(got) != exact {
 		t.Errorf("published %s, want %s", got, exact)
@@ -83,28 +85,47 @@ func TestPayloadsKeepEveryDigitAndByte(t *testing.T) {
 	v.Send("jobs", nil, strings.Repeat(`"\`, 1<<20))
 	p.click("Refresh messages")
 	p.see(".preview", "null")
-	p.clickIn(".message", "jobs binary")
+	p.unfold("binary")
 	p.see(".message .code", "00 ff 68 69 ··hi")
 	p.download("Download payload", "payload.bin", "\x00\xffhi")
-	p.clickIn(".message:last-child", "jobs")
+	p.unfold(`"\"\`)
 	p.see(".message:last-child", "text, 2 MiB")
 	p.see(".message:last-child", "Only the start is shown")
 }
 
-func TestPagingThroughMessages(t *testing.T) {
+func TestADownloadIsTheStoredBytes(t *testing.T) {
 	v, p := start(t)
 	v.DeclareQueue("jobs", nil)
-	payloads := make([]any, 12)
-	for i := range payloads {
-		payloads[i] = i + 1
+	payloads := []struct{ contentType, body, shown, file string }{
+		{"application/json", " {\"a\": 1.10}\r\n", `{ "a": 1.10 }`, "payload.json"},
+		{"application/json", `"caf\u00e9"`, `"caf\u00e9"`, "payload.json"},
+		{"text/csv", "\ufeffa,\"ö\"\r\n", `a,"ö"`, "payload.txt"},
+		{"application/xml", "\ufeff<order id=\"7\">ö</order>\n", `<order id="7">ö</order>`, "payload.txt"},
 	}
-	p.open(inDefault + "queues/jobs")
-	p.see(".messages", "No ready messages")
-	v.Send("jobs", payloads...)
-	p.clickIn(".messages", "Next page")
-	p.seeOnly(".preview", "11", "12")
-	p.clickIn(".messages", "Previous page")
-	p.seeOnly(".messages .pager", "1–10")
+	for i, payload := range payloads {
+		v.With("Content-Type", payload.contentType).
+			Post(fmt.Sprint("exchanges/amq.default/publish-raw?routing_key=jobs&message_id=raw-", i), payload.body).Want(http.StatusOK)
+	}
+	for i, payload := range payloads {
+		p.open(fmt.Sprint(inDefault, "queues/jobs?message_id=raw-", i))
+		p.unfold(fmt.Sprint("raw-", i))
+		p.seeOnly(".message .code", payload.shown)
+		p.download("Download payload", payload.file, payload.body)
+	}
+}
+
+func TestAParkedMessageSaysWhyInItsOwnRow(t *testing.T) {
+	v, p := start(t)
+	v.DeclareQueue("jobs", `{"dead_letter_exchange":"nowhere"}`)
+	v.Send("jobs", 1)
+	fail(v, "jobs", "Traceback:\n"+strings.Repeat("  at line\r\n", 20)+"ValueError", false)
+	p.open(inDefault + "dead-letters")
+	p.see(".message summary", "Parked because its dead-letter exchange was missing.")
+	if height, err := evaluate[int](p, `() => document.querySelector('.cause .name').scrollHeight`); err != nil || height > 25 {
+		t.Errorf("the error is %d pixels high (%v), want one line", height, err)
+	}
+	p.unfold("Traceback")
+	p.see("[aria-label='Last error']", "ValueError")
 }
 
 func TestRedrivingDeadLetters(t *testing.T) {
@@ -113,7 +134,9 @@ func TestRedrivingDeadLetters(t *testing.T) {
 	v.DeclareQueue("failed", nil)
 	v.Bind("amq.fanout", "failed", "")
 	v.DeclareQueue("invoices", `{"dead_letter_exchange":"amq.fanout"}`)
-	v.Send("thumbnails", "a", "b")
+	for _, payload := range []string{"a", "b"} {
+		v.Publish("amq.default", JSON{"routing_key": "thumbnails", "payload": payload, "message_id": "shared"})
+	}
 	v.Send("invoices", "c", "still ready")
 	fail(v, "thumbnails", "not an image", true)
 	fail(v, "thumbnails", "too large", true)
@@ -123,14 +146,20 @@ func TestRedrivingDeadLetters(t *testing.T) {
 
 	p.open(inDefault + "dead-letters")
 	p.seeOnly(firstColumn, "thumbnails", "failed")
-	p.seeOnly(".cause", "not an image out of deliveries", "too large out of deliveries")
-	p.clickIn(".message", "thumbnails b")
+	p.search("fail")
+	p.seeOnly(".preview", "c")
+	p.press("!")
+	p.seeOnly(".message")
+	p.search(kb.Delete)
+	p.click("thumbnails")
+	p.seeOnly(".cause, .fate", "not an image", "out of deliveries", "too large", "out of deliveries")
+	p.unfold("too large")
 	p.click("Redrive this message")
 	p.submit("Redrive", "Redrove 1 message.")
 	v.Get("queues/thumbnails/messages").Has(`{"items":[{"payload":"b"}]}`)
 
 	p.click("failed")
-	p.see(".cause", "rejected")
+	p.seeOnly(".fate", "rejected")
 	p.clickIn("tr[aria-current]", "Redrive")
 	p.submit("Redrive", "Redrove 1 message.")
 	v.Get("queues/invoices").Has(`{"counts":{"ready":2}}`)
@@ -139,4 +168,11 @@ func TestRedrivingDeadLetters(t *testing.T) {
 	p.click("Redrive")
 	p.submit("Redrive", "Redrove 1 message.")
 	p.see("main", "No dead letters")
+
+	p.open(inDefault + "queues/thumbnails")
+	p.seeOnly(".fate", "died before", "died before")
+	p.unfold("shared")
+	p.see(".deaths", "out of deliveries")
+	p.seeOnly(".message :is(.dead, .cause)")
+	p.seeOnly(".message .button", "Move this message", "Delete this message")
 }

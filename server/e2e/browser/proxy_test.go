@@ -3,23 +3,65 @@
 package browser
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/warrenmq/warren/server"
 	"github.com/warrenmq/warren/server/e2e/apitest"
 	"github.com/warrenmq/warren/server/servertest"
 )
 
-// startProxied is start, with a tab that reaches the node under a proxy's prefix. The proxy fails while down is set.
-func startProxied(t *testing.T, down *atomic.Bool) (apitest.Client, *tab) {
+// A proxy stands between a tab and its node, under a prefix.
+type proxy struct {
+	interceptor atomic.Pointer[interceptor]
+}
+
+// An interceptor tells whether it has answered a request in the node's place.
+type interceptor func(w http.ResponseWriter, r *http.Request) bool
+
+func (p *proxy) intercept(with interceptor) { p.interceptor.Store(&with) }
+
+func (p *proxy) relayAll() { p.interceptor.Store(nil) }
+
+// fail answers each request whose path ends so with a 502.
+func (p *proxy) fail(suffix string) {
+	p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		failing := strings.HasSuffix(r.URL.Path, suffix)
+		if failing {
+			http.Error(w, "no node is up", http.StatusBadGateway)
+		}
+		return failing
+	})
+}
+
+// stall holds up the requests with a method, and fails them once release is called.
+func (p *proxy) stall(t *testing.T, method string) (arrived *atomic.Bool, release func()) {
+	arrived = new(atomic.Bool)
+	stalled, release := context.WithCancel(t.Context())
+	p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method != method {
+			return false
+		}
+		arrived.Store(true)
+		<-stalled.Done()
+		http.Error(w, "no node is up", http.StatusBadGateway)
+		return true
+	})
+	return arrived, release
+}
+
+// startProxied is start, with a tab that reaches the node through a proxy.
+func startProxied(t *testing.T, options ...func(*server.Config)) (apitest.Client, *tab, *proxy) {
 	t.Helper()
 	t.Parallel()
 	const prefix = "/tools/warren"
-	node, err := url.Parse(servertest.Start(t).URL())
+	node, err := url.Parse(servertest.Start(t, options...).URL())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,42 +69,26 @@ func startProxied(t *testing.T, down *atomic.Bool) (apitest.Client, *tab) {
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(node) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	})
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			http.Error(w, "no node is up", http.StatusBadGateway)
-			return
+	between := new(proxy)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if intercept := between.interceptor.Load(); intercept == nil || !(*intercept)(w, r) {
+			forward.ServeHTTP(w, r)
 		}
-		forward.ServeHTTP(w, r)
 	}))
-	t.Cleanup(proxy.Close)
-	return apitest.New(t, node.String()), newTab(t, proxy.URL+prefix)
+	t.Cleanup(front.Close)
+	return apitest.New(t, node.String()), newTab(t, front.URL+prefix), between
 }
 
 func TestConsoleBehindAProxyOutlastsAnOutage(t *testing.T) {
-	var down atomic.Bool
-	v, p := startProxied(t, &down)
+	v, p, proxy := startProxied(t)
 	v.DeclareQueue("before", nil)
 	p.open(inDefault + "queues")
 	p.seeOnly(firstColumn, "before")
 
-	down.Store(true)
+	proxy.fail("")
 	p.see(".page-notice", "status 502")
 	v.DeclareQueue("during", nil)
-	down.Store(false)
+	proxy.relayAll()
 	p.seeOnly(firstColumn, "before", "during")
 	p.seeOnly(".notice")
-}
-
-func TestReferenceSendsRequestsThroughAProxy(t *testing.T) {
-	v, p := startProxied(t, new(atomic.Bool))
-	p.open("docs")
-	p.see("h1, h2", "Warren")
-	p.photograph("reference")
-	p.clickIn("#operations-Queues-declareQueue", "PUT")
-	p.see(".opblock-section-request-body", "Edit Value")
-	p.click("Execute")
-	p.see(".live-responses-table .response-col_status", "201")
-	p.see(".request-url", p.base+"/v1/vhosts/default/queues/jobs")
-	p.photograph("reference-operation")
-	v.Get("queues/jobs").Has(`{"max_deliveries":5}`)
 }

@@ -19,7 +19,7 @@ func TestFirstMessageThroughAnEmptyBroker(t *testing.T) {
 	p.inspect("empty")
 
 	p.click("Declare a queue")
-	p.fill("Name", "jobs")
+	p.fill("Name", " jobs ")
 	p.submit("Declare queue", "Declared the queue jobs.")
 	p.see("h1", "jobs")
 	p.see(".messages", "No ready messages")
@@ -39,7 +39,7 @@ func TestFirstMessageThroughAnEmptyBroker(t *testing.T) {
 	if delivery := v.Take("jobs"); string(delivery.Payload) != `{"resize":42}` || delivery.DeliveryCount != 1 {
 		t.Errorf("after a look in the console, got %s as delivery %d", delivery.Payload, delivery.DeliveryCount)
 	}
-	p.click("Unacked")
+	p.clickIn(".message-tabs", "Unacked")
 	p.seeOnly(".tile.unacked b", "1")
 	p.seeOnly(".message .preview", `{"resize":42}`)
 }
@@ -69,15 +69,28 @@ func TestEditingSettings(t *testing.T) {
 	p.fill("Lease", "90")
 	p.refused("Save settings", "Lease", "a number and a unit")
 	p.fill("Lease", "5ms")
-	p.refused("Save settings", "Lease", "100")
+	p.refused("Save settings", "Lease", "“Lease” must be from 100ms to 12h.")
+	p.fill("Lease", "")
+	p.fill("Dead-letter key", "k")
+	p.refused("Save settings", "Dead-letter key", "“Dead-letter key” needs a “Dead-letter exchange”.")
+	p.fill("Dead-letter key", "")
+	p.fill("Rate limit", "100")
+	p.refused("Save settings", "In each period of", "needs a period")
+	p.fill("In each period of", "1m")
+	p.fill("Most unacked", "0")
+	p.refused("Save settings", "Most unacked", "“Most unacked” must be from 1 to 2,147,483,647.")
+	p.fill("Most unacked", "4")
+	p.fill("Most unacked per key", "2")
+	p.fill("Keep history for", "2d")
 	p.fill("Lease", "1m30s")
 	p.fill("Most messages", "")
 	p.fill("Longest wait", "")
 	p.fill("When full", "reject-publish")
-	v.Patch("queues/jobs", `{"max_deliveries":7}`).Want(http.StatusOK)
+	v.Patch("queues/jobs", `{"max_deliveries":7,"retry_backoff":{"multiplier":3}}`).Want(http.StatusOK)
 	p.submit("Save settings", "Saved")
 	v.Get("queues/jobs").Has(`{"lease_ms":90000,"max_length":null,"overflow":"reject-publish","max_deliveries":7,
-		"retry_backoff":{"initial_ms":1500,"max_ms":null}}`)
+		"retry_backoff":{"initial_ms":1500,"multiplier":3,"max_ms":null},
+		"rate_limit":{"messages":100,"per_ms":60000},"max_unacked":4,"max_unacked_per_key":2,"retain_ms":172800000}`)
 	p.see(".facts", "Lease 90s")
 
 	p.click("Edit")
@@ -93,7 +106,7 @@ func TestDestructiveActionsAskFirst(t *testing.T) {
 	p.open(inDefault + "queues/jobs")
 
 	p.click("Delete")
-	p.see("dialog", "its 2 messages")
+	p.warns("its 2 messages")
 	p.press(kb.Enter)
 	p.seeOnly("dialog")
 	p.click("Purge")
@@ -118,22 +131,46 @@ func TestDestructiveActionsAskFirst(t *testing.T) {
 	p.see("main", "There is no such page")
 }
 
-func TestEndingConsumersAndChannels(t *testing.T) {
+func TestAQueueSaysWhyItHoldsBackAndWhatItDiscarded(t *testing.T) {
 	v, p := start(t)
-	v.DeclareQueue("jobs", nil)
-	stream := v.Consume("jobs", nil)
-	v.OpenChannel(`{"timeout_ms":600000}`).DeclareQueue("mine", `{"exclusive":true}`)
+	v.DeclareQueue("jobs", `{"max_unacked":1,"retain_ms":3600000,"lease_ms":600000}`)
+	v.Send("jobs", "unwanted")
+	fail(v, "jobs", "not for us", false)
+	for i, key := range []string{"ann", "ann", "ann", "bob", "bob"} {
+		v.Publish("amq.default", JSON{"routing_key": "jobs", "payload": i, "ordering_key": key})
+	}
+	v.Take("jobs")
+	p.open(inDefault + "queues/jobs")
+	p.see(".banner", "allows only 1 unacked message at once")
+	p.seeOnly(".tile.blocked b, .tile.done b", "3", "1")
+	p.click("Pause")
+	p.see(".banner", "This queue is paused.")
+	v.Get("queues/jobs").Has(`{"paused":true}`)
+	p.click("Resume")
+	p.see(".banner", "holding back")
 
-	p.open(inDefault + "queues/mine")
-	p.see(".page-header .badge", "exclusive")
-	p.open(inDefault + "consumers")
-	p.click("Unsubscribe")
-	p.submit("Unsubscribe", "Unsubscribed")
-	stream.Cancelled("unsubscribed")
-	p.see("main", "No consumers")
-	p.click("Close")
-	p.submit("Close channel", "Closed")
-	v.Get("queues/mine").Want(http.StatusNotFound)
+	p.seeOnly("[aria-label='Longest lines'] tbody tr", "ann 3 2", "bob 2 1")
+	p.clickIn("[aria-label='Longest lines']", "ann")
+	p.seeOnly(".message .fate", "unacked", "blocked", "blocked")
+	p.seeOnly(".message .ordering-key", "ann", "ann", "ann")
+	p.see(".facts", "Discarded when rejected Find in the history 1")
+	p.click("Find in the history")
+	p.seeOnly(".message :is(.preview, .cause, .fate)", "unwanted", "not for us", "rejected")
+}
+
+func TestDeclaringWhatExistsSaysSo(t *testing.T) {
+	v, p := start(t)
+	v.DeclareQueue("jobs", `{"max_length":5}`)
+	v.DeclareExchange("same", nil)
+	v.DeclareExchange("differs", `{"type":"topic"}`)
+	for _, taken := range []struct{ kind, name string }{{"queue", "jobs"}, {"exchange", "same"}, {"exchange", "differs"}} {
+		p.open(inDefault + taken.kind + "s")
+		p.click("New " + taken.kind)
+		p.fill("Name", taken.name)
+		p.refused("Declare", "Name", "This "+taken.kind+" already exists")
+		p.click("Open " + taken.name)
+		p.seeOnly("h1", taken.name)
+	}
 }
 
 func TestTenThousandQueuesByKeyboard(t *testing.T) {

@@ -40,7 +40,7 @@ func placeOrders(v apitest.Client, n int) {
 	messages := make([]JSON, n)
 	for i := range messages {
 		messages[i] = JSON{
-			"routing_key": keys[i%len(keys)], "headers": JSON{"tenant": "acme"},
+			"routing_key": keys[i%len(keys)], "headers": JSON{"tenant": "acme"}, "message_id": fmt.Sprint("order-", 10400+i),
 			"payload": JSON{"order": 10400 + i, "total": 19.5 + float64(i), "items": []string{fmt.Sprintf("A-%d", 113+i)}},
 		}
 	}

@@ -175,6 +175,7 @@ func (p *tab) search(keys string) {
 // submit sends the dialog's form and waits for word of the outcome.
 func (p *tab) submit(verb, outcome string) {
 	p.t.Helper()
+	p.seeOnly(".forecast[aria-busy]")
 	p.clickIn("dialog footer", verb)
 	p.seeOnly("dialog form")
 	p.see(".toast:last-child", outcome)
@@ -183,7 +184,38 @@ func (p *tab) submit(verb, outcome string) {
 // refused sends the dialog's form and waits for an error beside the labelled field.
 func (p *tab) refused(verb, label, reason string) {
 	p.t.Helper()
+	p.seeOnly(".forecast[aria-busy]")
 	p.clickIn("dialog footer", verb)
 	p.seeOnly(".field:has([aria-invalid]) label", label)
 	p.see(".field .notice", reason)
+}
+
+// warns waits until the dialog says what its action would do.
+func (p *tab) warns(text string) {
+	p.t.Helper()
+	p.see(".forecast:not([aria-busy])", text)
+}
+
+// unfold opens the first listed message that shows the text.
+func (p *tab) unfold(text string) {
+	p.t.Helper()
+	holds := func(row string) bool { return strings.Contains(row, text) }
+	rows := await(p, "for the message "+text, func(rows []string) bool { return slices.ContainsFunc(rows, holds) },
+		"driver.texts", ".messages:not([aria-busy]) .message")
+	p.clickIn(fmt.Sprintf(".message:nth-child(%d) details", slices.IndexFunc(rows, holds)+1), "")
+}
+
+// tick ticks listed messages by their ids.
+func (p *tab) tick(ids ...string) {
+	p.t.Helper()
+	for _, id := range ids {
+		p.clickIn(".messages:not([aria-busy])", "Tick "+id)
+	}
+}
+
+// holds waits until a field holds the value.
+func (p *tab) holds(name, value string) {
+	p.t.Helper()
+	await(p, fmt.Sprintf("for %s to hold %q", name, value), func(found string) bool { return found == value },
+		`name => document.getElementsByName(name)[0].value`, name)
 }

@@ -17,13 +17,19 @@ Object.assign(globalThis, {
     /** @param {string} selector */
     texts: selector => visible(selector).map(textOf),
 
+    /** What lies beyond the window's edge or its own box, where a phone would cut it off. The routing picture scrolls. */
+    spills: () => [
+      ...visible('html, dialog, .scroll, .card').filter(each => each.scrollWidth > each.clientWidth + 1),
+      ...visible(':is(a, button, input, select, .badge):not(.canvas *)').filter(each => each.getBoundingClientRect().right > innerWidth),
+    ].map(each => `${each.localName}.${each.className} ${textOf(each).slice(0, 40)}`),
+
     /**
      * Scrolls to the first control whose words begin with `label`, and returns where to click it.
      * @param {string} within
      * @param {string} label
      */
     pointAt(within, label) {
-      const control = reachable(`${within} :is(a, button, summary, label)`)
+      const control = reachable(`${within} :is(a, button, summary, label, input[aria-label])`)
         .find(element => (element.ariaLabel ?? textOf(element)).startsWith(label));
       if (!control) return [];
       control.scrollIntoView({ block: 'center', behavior: 'instant' });
@@ -33,7 +39,7 @@ Object.assign(globalThis, {
     },
 
     /**
-     * Readies the labelled field for typing or, if it is a list, chooses `value` in it.
+     * Readies the labelled field for typing or, if it is a list or a calendar, chooses `value` in it.
      * @param {string} label
      * @param {string} value
      */
@@ -42,7 +48,12 @@ Object.assign(globalThis, {
         .find(each => each.firstChild?.textContent === label)?.control;
       if (field instanceof HTMLSelectElement && [...field.options].some(option => option.value === value)) {
         field.value = value;
-        field.dispatchEvent(new Event('change'));
+        for (const type of ['input', 'change']) field.dispatchEvent(new Event(type, { bubbles: true }));
+        return 'chosen';
+      }
+      if (field instanceof HTMLInputElement && field.type === 'datetime-local') {
+        field.value = value;
+        field.dispatchEvent(new Event('input', { bubbles: true }));
         return 'chosen';
       }
       if (!(field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement)) return '';

@@ -1,23 +1,25 @@
 // Starts the console, or asks the user to sign in.
 
-import { brokerApi } from './lib/api.js';
 import { credentials, hasCode } from './lib/http.js';
+import { SignOut } from './lib/session.js';
 import { openShell } from './shell.js';
 import { button, errorNotice } from './ui/parts.js';
-import { frontDoor, signInView } from './views/sign-in.js';
+import { toasts } from './ui/toast.js';
+import { farewell, frontDoor, signInView } from './views/sign-in.js';
 
 async function start() {
   const session = new AbortController();
-  credentials.addEventListener('ended', () => {
+  credentials.addEventListener('ended', (event) => {
     const text = credentials.token() ? 'Your session has ended.' : 'Use your account on this broker.';
     session.abort();
     credentials.forget();
     document.title = 'Sign in · Warren';
-    document.body.replaceChildren(signInView(text, start));
+    toasts.replaceChildren();
+    document.body.replaceChildren(signInView(event instanceof SignOut ? farewell(event) : text, start), toasts);
   }, { signal: session.signal });
 
   try {
-    await openShell(await brokerApi().whoami(), session.signal);
+    await openShell(session.signal);
   } catch (error) {
     if (hasCode(error, 'unauthenticated')) return;
     session.abort();

@@ -12,6 +12,8 @@ import { permissionsView } from './views/permissions.js';
 import { queueView } from './views/queue.js';
 import { queuesView } from './views/queues.js';
 import { routingView } from './views/routing.js';
+import { scheduleView } from './views/schedule.js';
+import { schedulesView } from './views/schedules.js';
 import { userView } from './views/user.js';
 import { usersView } from './views/users.js';
 import { vhostsView } from './views/vhosts.js';
@@ -27,6 +29,7 @@ import { vhostsView } from './views/vhosts.js';
  * @typedef {object} InVhost
  * @property {string} vhost
  * @property {import('./lib/api.js').VhostApi} api
+ * @property {import('./lib/rights.js').Rights} may
  * @property {import('./lib/monitor.js').Monitor} monitor
  * @property {(...segments: string[]) => string} link
  */
@@ -50,6 +53,7 @@ export const VHOST_SECTIONS = [
   { id: 'exchanges', label: 'Exchanges', icon: 'exchange', view: exchangesView, itemView: exchangeView, tally: all => all.exchanges },
   { id: 'routing', label: 'Routing', icon: 'routing', view: routingView },
   { id: 'dead-letters', label: 'Dead letters', icon: 'dead', view: deadLettersView },
+  { id: 'schedules', label: 'Schedules', icon: 'clock', view: schedulesView, itemView: scheduleView },
   { id: 'consumers', label: 'Consumers', icon: 'consumer', view: consumersView, tally: all => all.consumers },
   { id: 'permissions', label: 'Permissions', icon: 'shield', view: permissionsView, forAdministrators: true },
 ];

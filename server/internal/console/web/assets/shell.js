@@ -1,12 +1,14 @@
 // The signed-in console: shows the page that the address names, beside the sidebar.
 
-/** @import { Identity } from 'warren-api' */
+/** @import { Viewer } from './lib/rights.js' */
 /** @import { Route } from './lib/routes.js' */
 /** @import { Page, Section } from './pages.js' */
-import { brokerApi, vhostApi } from './lib/api.js';
+import { vhostApi } from './lib/api.js';
 import { h, render } from './lib/dom.js';
-import { onChange, poll } from './lib/live.js';
+import { hasCode } from './lib/http.js';
+import { poll } from './lib/live.js';
 import { Monitor } from './lib/monitor.js';
+import { permissionIn, readViewer, rightsIn } from './lib/rights.js';
 import { currentRoute, link, vhostLink } from './lib/routes.js';
 import { BROKER_SECTIONS, VHOST_SECTIONS } from './pages.js';
 import { sidebar } from './sidebar.js';
@@ -16,30 +18,31 @@ import { toasts } from './ui/toast.js';
 
 const VHOST_KEY = 'warren.vhost';
 
-/**
- * @param {Identity} identity
- * @param {AbortSignal} session aborted when the user is no longer signed in
- */
-export async function openShell(identity, session) {
-  const readVhosts = async () => (await brokerApi(session).vhosts()).map(each => each.name);
-  let vhosts = await readVhosts();
+/** @typedef {(reader: object, error: unknown) => void} Report tells a page how the last read of something went */
+
+/** @param {AbortSignal} session aborted when the user is no longer signed in */
+export async function openShell(session) {
+  let viewer = await readViewer(session);
   /** @type {Monitor | undefined} */
   let monitor;
+  /** @type {Report | undefined} */
+  let report;
   let visit = new AbortController();
   const main = h('main', { tabindex: -1 });
-  const side = sidebar(identity);
+  const side = sidebar();
 
   /** @param {Route} route */
   function followVhost(route) {
-    const vhost = route.vhost ?? [localStorage.getItem(VHOST_KEY) ?? '', 'default', ...vhosts].find(each => vhosts.includes(each));
-    if (vhost !== monitor?.vhost) {
-      monitor?.stop();
-      monitor = vhost ? new Monitor(vhost) : undefined;
-      side.update({ route, vhosts, vhost, overview: undefined });
-      monitor?.subscribe(session, overview => side.update({ overview }));
-    }
+    const { identity, vhosts } = viewer;
+    const liked = [monitor?.vhost ?? '', localStorage.getItem(VHOST_KEY) ?? '', 'default', ...vhosts];
+    const vhost = route.vhost ?? liked.find(each => vhosts.includes(each));
+    side.update({ identity, route, vhosts, vhost });
+    if (vhost === monitor?.vhost) return;
+    monitor?.stop();
+    monitor = vhost ? new Monitor(vhost) : undefined;
+    side.update({ overview: undefined });
+    monitor?.subscribe(session, overview => side.update({ overview: monitor?.error ? undefined : overview }));
     if (vhost) localStorage.setItem(VHOST_KEY, vhost);
-    side.update({ route, vhosts });
   }
 
   function navigate() {
@@ -49,48 +52,66 @@ export async function openShell(identity, session) {
     visit.abort();
     visit = new AbortController();
     closeDialogs();
-    main.replaceChildren(openPage(identity, route, route.vhost ? monitor : undefined, AbortSignal.any([session, visit.signal])));
+    const page = openPage(viewer, route, route.vhost ? monitor : undefined, AbortSignal.any([session, visit.signal]));
+    report = page.report;
+    main.replaceChildren(page.element);
     document.title = `${main.querySelector('h1')?.textContent} · Warren`;
     // Arrow keys in the vhost picker navigate, and must be able to go on.
     if (!(document.activeElement instanceof HTMLSelectElement)) main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
+  /** A page is made for the rights that the user has, so it is made anew when they change. */
+  async function followViewer() {
+    const rights = () => JSON.stringify([viewer.identity.tags, permissionIn(viewer, currentRoute().vhost)]);
+    const now = await readViewer(session);
+    const before = rights();
+    viewer = now;
+    if (rights() === before) followVhost(currentRoute());
+    else navigate();
+  }
+
   session.addEventListener('abort', () => monitor?.stop());
   addEventListener('hashchange', navigate, { signal: session });
   addEventListener('keydown', event => handleShortcut(event, side.goTo), { signal: session });
-  onChange(session, async () => {
-    vhosts = await readVhosts().catch(() => vhosts);
-    followVhost(currentRoute());
-  });
   const skip = h('button', { type: 'button', class: 'button skip', onclick: () => main.focus() }, 'Skip to the page');
   document.body.replaceChildren(h('div', { class: 'shell' }, skip, side.element, main), toasts);
   navigate();
+  poll(session, followViewer, error => report?.(followViewer, error));
 }
 
 /**
- * @param {Identity} identity
+ * While a read fails, the page claims nothing: it is `gone` if its subject is, or may not be seen, and else `stale`.
+ * @param {Viewer} viewer
  * @param {Route} route
  * @param {Monitor | undefined} monitor of the route's vhost, if it has one
  * @param {AbortSignal} signal
  */
-function openPage(identity, route, monitor, signal) {
+function openPage(viewer, route, monitor, signal) {
   const notice = h('div', { class: 'page-notice' });
+  const element = h('div', { class: 'page' }, notice);
   /** @type {Map<object, unknown>} the last outcome of each thing that the page reads */
   const outcomes = new Map();
-  /** @type {(reader: object, error: unknown) => void} */
+  /** @type {Report} */
   const report = (reader, error) => {
-    const failure = [...outcomes.set(reader, error).values()].find(Boolean);
-    render(notice, Boolean(failure) && errorNotice(failure));
+    const failures = [...outcomes.set(reader, error).values()].filter(Boolean);
+    const gone = failures.find(each => hasCode(each, 'not_found', 'access_refused'));
+    element.className = `page ${gone ? 'gone' : failures.length > 0 ? 'stale' : ''}`;
+    render(notice, failures.length > 0 && errorNotice(gone ?? failures[0], gone ? '' : ' This page may be incomplete or out of date.'));
   };
   /** @type {Page} */
-  const page = { identity, signal, query: route.query, watch: read => poll(signal, read, error => report(read, error)) };
-  if (!monitor) return h('div', { class: 'page' }, notice, ...viewOf(BROKER_SECTIONS, route, page));
-
-  const { vhost } = monitor;
-  monitor.onAttempt(signal, () => report(monitor, monitor.error));
-  return h('div', { class: 'page' }, notice, ...viewOf(VHOST_SECTIONS, route,
-    { ...page, vhost, monitor, api: vhostApi(vhost, signal), link: (...segments) => vhostLink(vhost, segments) }));
+  const page = { identity: viewer.identity, signal, query: route.query, watch: read => poll(signal, read, error => report(read, error)) };
+  if (monitor) {
+    const { vhost } = monitor;
+    monitor.onAttempt(signal, () => report(monitor, monitor.error));
+    element.append(h('div', { class: 'stack' }, ...viewOf(VHOST_SECTIONS, route, {
+      ...page, vhost, monitor, api: vhostApi(vhost, signal), may: rightsIn(viewer, vhost),
+      link: (...segments) => vhostLink(vhost, segments),
+    })));
+  } else {
+    element.append(h('div', { class: 'stack' }, ...viewOf(BROKER_SECTIONS, route, page)));
+  }
+  return { element, report };
 }
 
 /**

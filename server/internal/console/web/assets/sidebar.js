@@ -3,17 +3,17 @@
 /** @import { Section } from './pages.js' */
 import { h, render } from './lib/dom.js';
 import { compact } from './lib/format.js';
+import { isAdministrator } from './lib/rights.js';
 import { link, vhostLink } from './lib/routes.js';
-import { isAdministrator, signOut } from './lib/session.js';
+import { signOut } from './lib/session.js';
 import { BROKER_SECTIONS, VHOST_SECTIONS } from './pages.js';
 import { icon } from './ui/icons.js';
 import { openPalette } from './ui/palette.js';
 import { iconButton, nameOf, segmented } from './ui/parts.js';
 
-/** @typedef {{route: Route, vhosts: string[], vhost?: string, overview?: Overview}} State */
+/** @typedef {{identity: Identity, route: Route, vhosts: string[], vhost?: string, overview?: Overview}} State */
 
-/** @param {Identity} identity */
-export function sidebar(identity) {
+export function sidebar() {
   const element = h('aside', { class: 'sidebar' });
   /** @type {State} */
   let state;
@@ -23,7 +23,7 @@ export function sidebar(identity) {
    * @param {(id: string) => string} hrefOf
    */
   const offered = (sections, hrefOf) => sections
-    .filter(section => !section.forAdministrators || isAdministrator(identity))
+    .filter(section => !section.forAdministrators || isAdministrator(state.identity))
     .map(section => ({ ...section, href: hrefOf(section.id) }));
   const vhostEntries = ({ vhost } = state) => (vhost ? offered(VHOST_SECTIONS, id => vhostLink(vhost, [id])) : []);
   const brokerEntries = () => offered(BROKER_SECTIONS, id => link([id]));
@@ -37,6 +37,7 @@ export function sidebar(identity) {
   }
 
   function draw() {
+    const { identity } = state;
     render(element,
       h('a', { class: 'brand', href: '#/' }, h('img', { src: 'assets/logo.svg', alt: '', width: 28, height: 28 }), 'Warren'),
       h('button', { type: 'button', class: 'go-to', onclick: goTo, 'aria-keyshortcuts': 'Control+K Meta+K' },

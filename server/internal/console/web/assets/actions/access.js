@@ -1,17 +1,19 @@
-// Dialogs that manage vhosts, users, tokens and permissions.
+// Dialogs that manage vhosts, users and tokens.
 
-/** @import { Identity, Permission, Token, User } from 'warren-api' */
-/** @import { VhostApi } from '../lib/api.js' */
-/** @import { Values } from '../ui/form.js' */
-import { brokerApi } from '../lib/api.js';
+/** @import { Identity, Token, User } from 'warren-api' */
+import { brokerApi, vhostApi } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { basicAuthorization, hasCode, Problem } from '../lib/http.js';
-import { link } from '../lib/routes.js';
-import { isAdministrator } from '../lib/session.js';
+import { sum } from '../lib/fallout.js';
+import { plural } from '../lib/format.js';
+import { basicAuthorization, hasCode, ifFound, Problem } from '../lib/http.js';
+import { isAdministrator } from '../lib/rights.js';
+import { link, vhostLink } from '../lib/routes.js';
+import { changePassword, sessionTokenId } from '../lib/session.js';
 import { copyable } from '../ui/code.js';
 import { ask, askToDestroy, openDialog } from '../ui/dialog.js';
-import { checkbox, nameField, textField } from '../ui/form.js';
+import { checkbox, durationField, passwordField, textField } from '../ui/fields.js';
 import { button } from '../ui/parts.js';
+import { alreadyExists } from './existing.js';
 
 const broker = brokerApi();
 
@@ -27,7 +29,8 @@ export function declareVhost() {
     verb: 'Create vhost',
     fields: textField('name', 'Name', { required: true, placeholder: 'staging' }),
     async run(values) {
-      const { name } = await broker.declareVhost(values.text('name'));
+      const name = values.text('name');
+      if (!await broker.declareVhost(name)) throw alreadyExists('vhost', name, vhostLink(name, ['overview']));
       return `Declared the vhost ${name}.`;
     },
   });
@@ -37,38 +40,23 @@ export function declareVhost() {
 export function deleteVhost(name) {
   askToDestroy({
     title: `Delete ${name}?`,
-    text: 'This deletes the vhost with all its queues, messages, exchanges and permissions, and cannot be undone.',
+    text: 'This deletes the vhost with all its exchanges, schedules and permissions, and cannot be undone.',
     verb: 'Delete vhost',
     fields: textField('name', 'Type its name to confirm', { required: true }),
+    async forecast(_, signal) {
+      const { queues, counts } = await vhostApi(name, signal).overview();
+      return { lines: [`It also deletes ${plural(queues, 'queue')}, with ${plural(sum(Object.values(counts)), 'message')}.`] };
+    },
     async run(values) {
-      if (values.text('name') !== name) throw new Problem('That is not its name.', { field: 'name' });
+      if (values.text('name').trim() !== name.trim()) throw new Problem('That is not its name.', { field: 'name' });
       await broker.deleteVhost(name);
       return `Deleted the vhost ${name}.`;
     },
   });
 }
 
-/**
- * @param {string[]} tags
- * @param {string} passwordHint
- */
-function userFields(tags, passwordHint) {
-  return [
-    textField('password', 'Password', { type: 'password', autocomplete: 'new-password', hint: passwordHint }),
-    ...Object.entries(TAGS).map(([tag, hint]) => checkbox(tag, tag, { hint, checked: tags.includes(tag) })),
-  ];
-}
-
-/**
- * @param {Values} values
- * @param {string[]} tags the user's, of which those that the form does not show are kept
- */
-function readUser(values, tags) {
-  return {
-    password: values.optional('password'),
-    tags: [...Object.keys(TAGS).filter(values.checked), ...tags.filter(tag => !Object.hasOwn(TAGS, tag))],
-  };
-}
+/** @param {string[]} tags */
+const tagFields = tags => Object.entries(TAGS).map(([tag, hint]) => checkbox(tag, tag, { hint, checked: tags.includes(tag) }));
 
 export function createUser() {
   ask({
@@ -76,31 +64,69 @@ export function createUser() {
     verb: 'Create user',
     fields: [
       textField('name', 'Name', { required: true, placeholder: 'billing' }),
-      ...userFields([], 'Without one, the user signs in only with a token.'),
+      passwordField('password', 'Password', 'new', { hint: 'Without one, the user signs in only with a token.' }),
+      ...tagFields([]),
     ],
     async run(values) {
       const name = values.text('name');
       // The same call updates, and would replace an existing user's password and tags.
-      const existing = await broker.user(name).catch((error) => {
-        if (!hasCode(error, 'not_found')) throw error;
-      });
-      if (existing) throw new Problem('There is a user of this name already.', { field: 'name' });
-      await broker.setUser(name, readUser(values, []));
-      location.hash = link(['users', name]);
-      return `Created the user ${name}.`;
+      if (await ifFound(broker.user(name))) throw alreadyExists('user', name, link(['users', name]));
+      await broker.setUser(name, { password: values.optional('password'), tags: Object.keys(TAGS).filter(values.checked) });
+      return { text: `Created the user ${name}.`, goTo: link(['users', name]) };
     },
   });
 }
 
-/** @param {User} user */
-export function editUser({ name, tags }) {
+/**
+ * @param {User} user
+ * @param {boolean} withPassword
+ */
+export function editUser({ name, tags }, withPassword) {
   ask({
     title: `Edit ${name}`,
     verb: 'Save user',
-    fields: userFields(tags, 'Leave it empty to keep the present one.'),
+    fields: [
+      withPassword && passwordField('password', 'Password', 'new', { hint: 'Leave it empty to keep the present one.' }),
+      ...tagFields(tags),
+    ],
     async run(values) {
-      await broker.setUser(name, readUser(values, tags));
+      // The call replaces all tags, and would bring back a user who has been deleted.
+      const { tags: present } = await broker.user(name);
+      const toggled = Object.keys(TAGS).filter(values.edited);
+      await broker.setUser(name, {
+        password: values.optional('password'),
+        tags: toggled.length > 0 ? [...present.filter(tag => !toggled.includes(tag)), ...toggled.filter(values.checked)] : undefined,
+      });
       return `Saved the user ${name}.`;
+    },
+  });
+}
+
+/**
+ * @param {string} field
+ * @returns {(error: unknown) => never}
+ */
+const blameWrongPassword = field => (error) => {
+  throw hasCode(error, 'unauthenticated') ? new Problem('That is not your password.', { field }) : error;
+};
+
+/** @param {string} name */
+export function changeOwnPassword(name) {
+  ask({
+    title: 'Change your password',
+    text: 'Your other console sessions end. Your tokens stay good.',
+    verb: 'Change password',
+    fields: [
+      passwordField('current', 'Current password', 'current', { required: true }),
+      passwordField('password', 'New password', 'new', { required: true }),
+      passwordField('again', 'New password again', 'new', { required: true }),
+    ],
+    async run(values) {
+      const [current, password] = [values.text('current'), values.text('password')];
+      if (password !== values.text('again')) throw new Problem('The two differ.', { field: 'again' });
+      if (password === current) throw new Problem('Choose one that differs from the current password.', { field: 'password' });
+      await changePassword(name, current, password).catch(blameWrongPassword('current'));
+      return 'Changed your password.';
     },
   });
 }
@@ -109,12 +135,12 @@ export function editUser({ name, tags }) {
 export function deleteUser(name) {
   askToDestroy({
     title: `Delete ${name}?`,
-    text: 'The user’s password, tokens and permissions stop working within two seconds.',
+    text: 'The user’s password, tokens and rights stop working within two seconds, and their schedules stop. Their channels close and '
+      + 'their consumers end, which deletes their exclusive queues and any auto-delete queue that has no other consumer.',
     verb: 'Delete user',
     async run() {
       await broker.deleteUser(name);
-      location.hash = link(['users']);
-      return `Deleted the user ${name}.`;
+      return { text: `Deleted the user ${name}.`, goTo: link(['users']) };
     },
   });
 }
@@ -132,15 +158,15 @@ export function createToken(identity, user) {
     verb: 'Create token',
     fields: [
       textField('description', 'What it is for', { placeholder: 'invoice worker' }),
-      textField('expires_at', 'Expires after', { placeholder: 'never', hint: 'Such as 12h or 90d.' }),
-      needsPassword && textField('password', 'Your password', { type: 'password', required: true, autocomplete: 'current-password' }),
+      durationField('expires_at', 'Expires after', undefined, { placeholder: 'never', hint: 'Such as 12h or 90d.', 'data-positive': true }),
+      needsPassword && passwordField('password', 'Your password', 'current', { required: true }),
     ],
     async run(values) {
       const lifetime = values.duration('expires_at');
       const { token = '' } = await broker.createToken(user, {
         description: values.text('description'),
         expires_at: lifetime === undefined ? undefined : new Date(Date.now() + lifetime).toISOString(),
-      }, needsPassword ? basicAuthorization(user, values.text('password')) : undefined);
+      }, needsPassword ? basicAuthorization(user, values.text('password')) : undefined).catch(blameWrongPassword('password'));
       showToken(token);
       return 'Created the token.';
     },
@@ -162,56 +188,13 @@ function showToken(token) {
 export function revokeToken(user, { id, description }) {
   askToDestroy({
     title: `Revoke ${description || 'this token'}?`,
-    text: 'Whatever uses the token is refused within two seconds.',
+    text: id === sessionTokenId()
+      ? 'This tab uses the token, so you will be signed out.'
+      : 'Whatever uses the token is refused within two seconds. Its consumers end, which deletes any auto-delete queue that has no other.',
     verb: 'Revoke token',
     async run() {
       await broker.deleteToken(user, id);
       return 'Revoked the token.';
-    },
-  });
-}
-
-/**
- * @param {VhostApi} api
- * @param {Permission} [existing]
- */
-export function setPermission(api, existing) {
-  const hints = {
-    configure: 'What the user may declare and delete.',
-    write: 'What the user may publish to, and bind as a destination.',
-    read: 'What the user may get from and purge, and bind as a source.',
-  };
-  /** @type {(right: keyof typeof hints, label: string) => Node} */
-  const pattern = (right, label) =>
-    textField(right, label, { value: existing?.[right], placeholder: 'nothing', hint: hints[right], class: 'mono' });
-  ask({
-    title: existing ? `Edit the rights of ${existing.user}` : 'Grant access',
-    text: 'Each right is a regular expression over names: .* allows everything, and ^billing\\. whatever begins so.',
-    verb: 'Save rights',
-    fields: [
-      !existing && nameField('user', 'User', prefix => broker.names('users', prefix), { required: true }),
-      pattern('configure', 'Configure'), pattern('write', 'Write'), pattern('read', 'Read'),
-    ],
-    async run(values) {
-      const { user } = await api.setPermission(existing?.user ?? values.text('user'),
-        { configure: values.text('configure'), write: values.text('write'), read: values.text('read') });
-      return `Saved the rights of ${user}.`;
-    },
-  });
-}
-
-/**
- * @param {VhostApi} api
- * @param {string} user
- */
-export function withdrawPermission(api, user) {
-  askToDestroy({
-    title: `Withdraw the rights of ${user}?`,
-    text: 'The user loses these rights in this vhost within two seconds, open streams included.',
-    verb: 'Withdraw rights',
-    async run() {
-      await api.deletePermission(user);
-      return `Withdrew the rights of ${user}.`;
     },
   });
 }

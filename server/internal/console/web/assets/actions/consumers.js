@@ -1,36 +1,59 @@
 // Dialogs that end consumers and channels.
 
 /** @import { Channel, Consumer } from 'warren-api' */
-/** @import { VhostApi } from '../lib/api.js' */
+/** @import { VhostPage } from '../pages.js' */
+import { vhostApi } from '../lib/api.js';
+import { falloutOfEnding } from '../lib/fallout.js';
+import { plural } from '../lib/format.js';
 import { askToDestroy } from '../ui/dialog.js';
 
 /**
- * @param {VhostApi} api
+ * @param {VhostPage} page
  * @param {Consumer} consumer
  */
-export function cancelConsumer(api, { consumer_tag, queue }) {
+export function cancelConsumer(page, { consumer_tag, queue, user, address }) {
   askToDestroy({
     title: 'Unsubscribe this consumer?',
-    text: `Its stream from ${queue} ends, and its unacked messages are requeued.`,
+    text: `This ends the stream from ${queue} to ${user}${address ? ` at ${address}` : ''}.`,
     verb: 'Unsubscribe',
+    async forecast(_, signal) {
+      const api = vhostApi(page.vhost, signal);
+      const consumer = (await api.consumers(queue)).find(each => each.consumer_tag === consumer_tag);
+      if (!consumer) return { lines: ['It has left already.'] };
+      const fallout = await falloutOfEnding(api, [consumer]);
+      return { lines: fallout.length > 0 ? ['It is the queue’s last consumer.', ...fallout] : ['Its unacked messages are requeued.'] };
+    },
     async run() {
-      await api.cancelConsumer(consumer_tag);
+      await page.api.cancelConsumer(consumer_tag);
       return 'Unsubscribed the consumer.';
     },
   });
 }
 
 /**
- * @param {VhostApi} api
+ * @param {VhostPage} page
  * @param {Channel} channel
  */
-export function closeChannel(api, { id }) {
+export function closeChannel(page, { id, user }) {
   askToDestroy({
     title: 'Close this channel?',
-    text: 'Its unacked messages are requeued, its consumers end, and its exclusive queues are deleted.',
+    text: `It belongs to ${user}.`,
     verb: 'Close channel',
+    async forecast(_, signal) {
+      const api = vhostApi(page.vhost, signal);
+      const [all, exclusive] = await Promise.all([api.consumers(), api.queues(undefined, { channel: id })]);
+      const consumers = all.filter(each => each.channel === id);
+      const fallout = await falloutOfEnding(api, consumers, exclusive);
+      return {
+        lines: [
+          ...fallout,
+          consumers.length > 0 && `It ends ${plural(consumers.length, 'consumer')}.`,
+          `Its unacked messages${fallout.length > 0 ? ' from other queues' : ''} are requeued.`,
+        ],
+      };
+    },
     async run() {
-      await api.closeChannel(id);
+      await page.api.closeChannel(id);
       return 'Closed the channel.';
     },
   });

@@ -1,10 +1,13 @@
-// Dialogs that declare and delete exchanges and bindings.
+// Dialogs that declare and delete exchanges.
 
-/** @import { DestinationType, ExchangeType } from 'warren-api' */
-/** @import { Binding, VhostApi } from '../lib/api.js' */
+/** @import { ExchangeType } from 'warren-api' */
 /** @import { VhostPage } from '../pages.js' */
+import { vhostApi } from '../lib/api.js';
+import { falloutOfRemoving, named } from '../lib/fallout.js';
+import { plural } from '../lib/format.js';
 import { ask, askToDestroy } from '../ui/dialog.js';
-import { checkbox, fieldRow, moreFields, nameField, selectField, textArea, textField } from '../ui/form.js';
+import { checkbox, moreFields, nameField, selectField, textField } from '../ui/fields.js';
+import { alreadyExists } from './existing.js';
 
 /** @type {Record<string, string>} */
 export const ROUTES_BY = {
@@ -31,15 +34,16 @@ export function declareExchange(page) {
         checkbox('internal', 'Internal', { hint: 'Takes messages only from other exchanges and dead-lettering.' })),
     ],
     async run(values) {
-      const { name } = await page.api.declareExchange(values.text('name'), {
+      const name = values.text('name');
+      const isNew = await page.api.declareExchange(name, {
         type: /** @type {ExchangeType} */ (values.text('type')),
         alternate_exchange: values.optional('alternate_exchange'),
         durable: values.checked('durable'),
         auto_delete: values.checked('auto_delete'),
         internal: values.checked('internal'),
       });
-      location.hash = page.link('exchanges', name);
-      return `Declared the exchange ${name}.`;
+      if (!isNew) throw alreadyExists('exchange', name, page.link('exchanges', name));
+      return { text: `Declared the exchange ${name}.`, goTo: page.link('exchanges', name) };
     },
   });
 }
@@ -51,62 +55,27 @@ export function declareExchange(page) {
 export function deleteExchange(page, name) {
   askToDestroy({
     title: `Delete ${name}?`,
-    text: 'This deletes the exchange with its bindings. Publishing to it will fail. Queues keep their messages.',
+    text: 'Publishing to it will fail. Queues keep their messages.',
     verb: 'Delete exchange',
+    async forecast(_, signal) {
+      const api = vhostApi(page.vhost, signal);
+      const [bindings, queues, schedules, fallout] = await Promise.all([
+        api.bindings({ source: name }), api.queues(), api.schedules(), falloutOfRemoving(api, { exchange: name }),
+      ]);
+      const senders = queues.filter(queue => queue.dead_letter_exchange === name).map(queue => queue.name);
+      const stopped = schedules.filter(schedule => schedule.exchange === name).map(schedule => schedule.name);
+      return {
+        lines: [
+          `This deletes the exchange and ${plural(bindings.length, 'binding')} from it.`,
+          ...fallout,
+          senders.length > 0 && `The dead letters of ${named('queue', senders)} will be parked.`,
+          stopped.length > 0 && `It stops ${named('schedule', stopped)}.`,
+        ],
+      };
+    },
     async run() {
       await page.api.deleteExchange(name);
-      location.hash = page.link('exchanges');
-      return `Deleted the exchange ${name}.`;
-    },
-  });
-}
-
-/**
- * @param {VhostApi} api
- * @param {{source?: string, destination?: string, key?: string}} known
- */
-export function bind(api, { source, destination, key }) {
-  let type = 'queue';
-  const lookUp = (/** @type {string} */ prefix) => api.names(type === 'queue' ? 'queues' : 'exchanges', prefix);
-  ask({
-    title: 'New binding',
-    verb: 'Bind',
-    fields: [
-      nameField('source', 'From exchange', prefix => api.names('exchanges', prefix), { required: true, value: source }),
-      fieldRow(
-        nameField('destination', 'To', lookUp, { required: true, value: destination, autofocus: Boolean(source) }),
-        selectField('destination_type', 'Which is', { queue: 'a queue', exchange: 'an exchange' },
-          { onchange: event => (type = /** @type {HTMLSelectElement} */ (event.target).value) })),
-      textField('routing_key', 'Binding key',
-        { value: key, hint: 'For a topic exchange, * stands for one word and # for any number of words.' }),
-      moreFields('For a headers exchange',
-        textArea('arguments', 'Headers to match', { placeholder: '{"x-match": "all", "format": "pdf"}' })),
-    ],
-    async run(values) {
-      const ends = { source: values.text('source'), destination: values.text('destination') };
-      await api.bind({
-        ...ends,
-        destination_type: /** @type {DestinationType} */ (values.text('destination_type')),
-        routing_key: values.text('routing_key'),
-        arguments: values.json('arguments'),
-      });
-      return `Bound ${ends.destination} to ${ends.source}.`;
-    },
-  });
-}
-
-/**
- * @param {VhostApi} api
- * @param {Binding} binding
- */
-export function unbind(api, { id, source, destination, routing_key }) {
-  askToDestroy({
-    title: `Unbind ${destination}?`,
-    text: `It will no longer get messages from ${source} by ${routing_key ? `the key ${routing_key}` : 'this binding'}.`,
-    verb: 'Unbind',
-    async run() {
-      await api.unbind(id);
-      return `Unbound ${destination} from ${source}.`;
+      return { text: `Deleted the exchange ${name}.`, goTo: page.link('exchanges') };
     },
   });
 }

@@ -2,9 +2,18 @@
 
 /** @import * as API from 'warren-api' */
 /** @import { Options } from './http.js' */
-import { path, request } from './http.js';
+import { declare, hasCode, path, request } from './http.js';
 
-/** @typedef {Omit<API.Message, 'payload' | 'headers'> & {payload?: string, headers?: string}} Message */
+/**
+ * With its payload and headers as JSON text.
+ * @template T
+ * @typedef {Omit<T, 'payload' | 'headers'> & {payload?: string, headers?: string}} AsText
+ */
+/** @typedef {AsText<API.Message>} Message */
+/** @typedef {Omit<API.Schedule, 'message'> & {message: AsText<API.ScheduleMessage>}} Schedule */
+/** @typedef {Partial<Record<Exclude<keyof API.MessageFilter, 'states' | 'handles'>, string>>} Search */
+/** @typedef {keyof typeof ACTIONS} Verb */
+/** @typedef {Partial<API.MoveMessagesRequest & API.RescheduleMessagesRequest>} ActionRequest */
 /** @typedef {Omit<API.Binding, 'arguments'> & {arguments: string}} Binding */
 /** @typedef {import('./json.js').RawJSON} RawJSON */
 /** @typedef {ReturnType<typeof vhostApi>} VhostApi */
@@ -19,6 +28,16 @@ import { path, request } from './http.js';
  */
 
 export const DEFAULT_EXCHANGE = 'amq.default';
+
+/** For a request that costs the node next to nothing, so that silence means it is away. */
+const QUICK_MS = 10_000;
+const CONTENT = ['payload', 'headers'];
+
+/** The path of each action on messages, and the name of its count. */
+const ACTIONS = /** @type {const} */ ({
+  delete: ['messages/delete', 'deleted'], move: ['messages/move', 'moved'], reschedule: ['messages/reschedule', 'rescheduled'],
+  replay: ['messages/replay', 'replayed'], redrive: ['redrive', 'moved'],
+});
 
 /**
  * Reads every page of a list.
@@ -47,27 +66,29 @@ async function listAll(target, options, progress) {
 export function brokerApi(signal) {
   return {
     /** @type {(authorization?: string) => Promise<API.Identity>} */
-    whoami: authorization => request('GET', 'whoami', { authorization, signal }),
+    whoami: authorization => request('GET', 'whoami', { authorization, signal, timeoutMs: QUICK_MS }),
     /** @type {() => Promise<API.Vhost[]>} */
     vhosts: () => listAll('vhosts', { signal }),
-    /** @type {(name: string) => Promise<API.Vhost>} */
-    declareVhost: name => request('PUT', path`vhosts/${name}`),
+    /** @type {(name: string) => Promise<boolean>} */
+    declareVhost: name => declare('PUT', path`vhosts/${name}`),
     /** @type {(name: string) => Promise<void>} */
     deleteVhost: name => request('DELETE', path`vhosts/${name}`),
     /** @type {() => Promise<API.User[]>} */
     users: () => listAll('users', { signal }),
     /** @type {(name: string) => Promise<API.User>} */
     user: name => request('GET', path`users/${name}`, { signal }),
-    /** @type {(name: string, body: API.SetUserRequest) => Promise<API.User>} */
-    setUser: (name, body) => request('PUT', path`users/${name}`, { body }),
+    /** @type {(name: string, body: API.SetUserRequest, authorization?: string) => Promise<API.User>} */
+    setUser: (name, body, authorization) => request('PUT', path`users/${name}`, { body, authorization }),
+    /** @type {(user: string) => Promise<API.Permission[]>} */
+    permissions: user => listAll(path`users/${user}/permissions`, { signal }),
     /** @type {(name: string) => Promise<void>} */
     deleteUser: name => request('DELETE', path`users/${name}`),
     /** @type {(user: string) => Promise<API.Token[]>} */
     tokens: user => listAll(path`users/${user}/tokens`, { signal }),
     /** @type {(user: string, body: API.CreateTokenRequest, authorization?: string) => Promise<API.Token>} */
     createToken: (user, body, authorization) => request('POST', path`users/${user}/tokens`, { body, authorization }),
-    /** @type {(user: string, id: string) => Promise<void>} */
-    deleteToken: (user, id) => request('DELETE', path`users/${user}/tokens/${id}`),
+    /** @type {(user: string, id: string, authorization?: string) => Promise<void>} */
+    deleteToken: (user, id, authorization) => request('DELETE', path`users/${user}/tokens/${id}`, { authorization, timeoutMs: QUICK_MS }),
     /** @type {(kind: 'users' | 'vhosts', prefix: string) => Promise<string[]>} */
     names: (kind, prefix) => firstNames(kind, prefix, signal),
   };
@@ -98,30 +119,36 @@ export function vhostApi(vhost, signal) {
     /** @type {(kind: 'queues' | 'exchanges', prefix: string) => Promise<string[]>} */
     names: (kind, prefix) => firstNames(at`${kind}`, prefix, signal),
 
-    /** @type {(progress?: Progress<API.Queue>, prefix?: string) => Promise<API.Queue[]>} */
-    queues: (progress, prefix) => listAll(at`queues`, { query: { prefix }, signal }, progress),
+    /** @type {(progress?: Progress<API.Queue>, query?: {prefix?: string, channel?: string}) => Promise<API.Queue[]>} */
+    queues: (progress, query) => listAll(at`queues`, { query, signal }, progress),
     /** @type {(name: string) => Promise<API.Queue>} */
     queue: name => request('GET', at`queues/${name}`, { signal }),
-    /** @type {(name: string, body: API.DeclareQueueRequest) => Promise<API.Queue>} */
-    declareQueue: (name, body) => request('PUT', at`queues/${name}`, { body }),
-    /** @type {(name: string, body: API.UpdateQueueRequest) => Promise<API.Queue>} */
-    updateQueue: (name, body) => request('PATCH', at`queues/${name}`, { body }),
+    /** @type {(name: string, body: API.DeclareQueueRequest) => Promise<boolean>} */
+    declareQueue: (name, body) => declare('PUT', at`queues/${name}`, body),
+    /** @type {(name: string, body: API.UpdateQueueRequest, query?: {force: 'true'}) => Promise<API.Queue>} */
+    updateQueue: (name, body, query) => request('PATCH', at`queues/${name}`, { body, query }),
     /** @type {(name: string) => Promise<void>} */
     deleteQueue: name => request('DELETE', at`queues/${name}`),
     /** @type {(name: string, body: API.PurgeRequest) => Promise<API.PurgeResult>} */
     purge: (name, body) => request('POST', at`queues/${name}/purge`, { body }),
-    /** @type {(name: string, body: API.RedriveRequest) => Promise<API.RedriveResult>} */
-    redrive: (name, body) => request('POST', at`queues/${name}/redrive`, { body }),
-    /** @type {(name: string, query: {state: API.MessageState, limit: string, cursor?: string}) => Promise<Page<Message>>} */
-    messages: (name, query) =>
-      request('GET', at`queues/${name}/messages`, { query, rawFields: ['payload', 'headers'], signal }),
+    /** @type {(name: string) => Promise<API.KeyLine[]>} */
+    keys: async name => (await /** @type {Promise<API.KeyLineList>} */ (request('GET', at`queues/${name}/keys`, { signal }))).items,
+    /** @type {(name: string, query: Search & {state: string, limit: string, cursor?: string}) => Promise<Page<Message>>} */
+    messages: (name, query) => request('GET', at`queues/${name}/messages`, { query, raw: { fields: CONTENT, depth: 3 }, signal }),
+    /** @type {(name: string, verb: Verb, body: ActionRequest) => Promise<{done: number, skipped: number, next_cursor?: string}>} */
+    async act(name, verb, body) {
+      const [action, total] = ACTIONS[verb];
+      /** @type {API.DeleteMessagesResult & API.MoveMessagesResult & API.RescheduleMessagesResult & API.ReplayMessagesResult} */
+      const result = await request('POST', at`queues/${name}/` + action, { body, signal: body.dry_run ? signal : undefined });
+      return { ...result, done: result[total] };
+    },
 
     /** @type {() => Promise<API.Exchange[]>} */
     exchanges: () => listAll(at`exchanges`, { signal }),
     /** @type {(name: string) => Promise<API.Exchange>} */
     exchange: name => request('GET', at`exchanges/${name}`, { signal }),
-    /** @type {(name: string, body: API.DeclareExchangeRequest) => Promise<API.Exchange>} */
-    declareExchange: (name, body) => request('PUT', at`exchanges/${name}`, { body }),
+    /** @type {(name: string, body: API.DeclareExchangeRequest) => Promise<boolean>} */
+    declareExchange: (name, body) => declare('PUT', at`exchanges/${name}`, body),
     /** @type {(name: string) => Promise<void>} */
     deleteExchange: name => request('DELETE', at`exchanges/${name}`),
     /** @type {(name: string, body: {routing_key: string, headers?: RawJSON}) => Promise<API.RouteResult>} */
@@ -130,9 +157,9 @@ export function vhostApi(vhost, signal) {
     publish: (name, body) => request('POST', at`exchanges/${name}/publish`, { body }),
 
     /** @type {(query?: {source?: string, destination?: string, destination_type?: string}) => Promise<Binding[]>} */
-    bindings: query => listAll(at`bindings`, { query, rawFields: ['arguments'], signal }),
-    /** @type {(body: Omit<API.BindRequest, 'arguments'> & {arguments?: RawJSON}) => Promise<unknown>} */
-    bind: body => request('POST', at`bindings`, { body }),
+    bindings: query => listAll(at`bindings`, { query, raw: { fields: ['arguments'], depth: 3 }, signal }),
+    /** @type {(body: Omit<API.BindRequest, 'arguments'> & {arguments?: RawJSON}) => Promise<boolean>} */
+    bind: body => declare('POST', at`bindings`, body),
     /** @type {(id: string) => Promise<void>} */
     unbind: id => request('DELETE', at`bindings/${id}`),
 
@@ -145,11 +172,41 @@ export function vhostApi(vhost, signal) {
     /** @type {(id: string) => Promise<void>} */
     closeChannel: id => request('DELETE', at`channels/${id}`),
 
+    /** @type {() => Promise<Schedule[]>} */
+    schedules: () => listAll(at`schedules`, { raw: { fields: CONTENT, depth: 4 }, signal }),
+    /** @type {(name: string) => Promise<Schedule>} */
+    schedule: name => request('GET', at`schedules/${name}`, { raw: { fields: CONTENT, depth: 2 }, signal }),
+    /** @type {(name: string, body: Omit<API.SetScheduleRequest, 'message'> & {message: object}) => Promise<unknown>} */
+    setSchedule: (name, body) => request('PUT', at`schedules/${name}`, { body }),
+    /** @type {(name: string, body: API.UpdateScheduleRequest) => Promise<unknown>} */
+    updateSchedule: (name, body) => request('PATCH', at`schedules/${name}`, { body }),
+    /** @type {(name: string) => Promise<API.PublishResult>} */
+    runSchedule: name => request('POST', at`schedules/${name}/run`),
+    /** @type {(name: string) => Promise<void>} */
+    deleteSchedule: name => request('DELETE', at`schedules/${name}`),
+
     /** @type {() => Promise<API.Permission[]>} */
     permissions: () => listAll(at`permissions`, { signal }),
+    /** @type {(user: string) => Promise<API.Permission>} */
+    permission: user => request('GET', at`permissions/${user}`, { signal }),
     /** @type {(user: string, body: API.SetPermissionRequest) => Promise<API.Permission>} */
     setPermission: (user, body) => request('PUT', at`permissions/${user}`, { body }),
     /** @type {(user: string) => Promise<void>} */
     deletePermission: user => request('DELETE', at`permissions/${user}`),
   };
+}
+
+/**
+ * Reads a queue. Another channel's exclusive queue can only be seen in the list.
+ * @param {VhostApi} api
+ * @param {string} name
+ */
+export async function readQueue(api, name) {
+  try {
+    return await api.queue(name);
+  } catch (error) {
+    const listed = hasCode(error, 'resource_locked') && (await api.queues(undefined, { prefix: name })).find(each => each.name === name);
+    if (!listed) throw error;
+    return listed;
+  }
 }

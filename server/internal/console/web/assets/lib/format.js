@@ -5,6 +5,11 @@ const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignific
 const tenths = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 const dateTime = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
+const nearDay = new Intl.RelativeTimeFormat('en', { numeric: 'auto' });
+const lists = new Intl.ListFormat('en-GB');
+
+export const VIEWERS_ZONE = dateTime.resolvedOptions().timeZone;
+
 /** @type {[name: string, ms: number][]} */
 const UNITS = [['d', 86_400_000], ['h', 3_600_000], ['m', 60_000], ['s', 1000], ['ms', 1]];
 
@@ -28,6 +33,36 @@ export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 
 /** @param {string} time */
 export const timestamp = time => dateTime.format(new Date(time));
+
+/**
+ * A time in the viewer's zone, such as "tomorrow at 2:30 AM".
+ * @param {string} time
+ */
+export function inWords(time) {
+  const [then, now] = [new Date(time), new Date()];
+  /** @param {Date} date */
+  const dayOf = date => Date.UTC(date.getFullYear(), date.getMonth(), date.getDate()) / 86_400_000;
+  const days = dayOf(then) - dayOf(now);
+  const year = then.getFullYear() === now.getFullYear() ? undefined : 'numeric';
+  const day = Math.abs(days) <= 1
+    ? nearDay.format(days, 'day')
+    : then.toLocaleDateString(undefined, { weekday: 'long', day: 'numeric', month: 'long', year });
+  return `${day} at ${then.toLocaleTimeString(undefined, { timeStyle: then.getSeconds() > 0 ? 'medium' : 'short' })}`;
+}
+
+/**
+ * Joins words with "and", and counts those that are too many to read.
+ * @param {string[]} words
+ */
+export function listed(words, most = 5) {
+  return lists.format(words.length > most + 1 ? [...words.slice(0, most), `${count(words.length - most)} more`] : words);
+}
+
+/**
+ * Users' text for a place that has one line.
+ * @param {string} text
+ */
+export const oneLine = text => text.replace(/[\n\v\f\r\u0085\u2028\u2029]+[ \t]*/g, ' ↵ ');
 
 /**
  * A duration, rounded down to its largest unit.

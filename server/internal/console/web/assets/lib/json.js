@@ -13,13 +13,16 @@ export class RawJSON {
 }
 
 /**
- * Writes a request's body, whose fields may be RawJSON.
- * @param {object} body
+ * Writes a request's body, whose objects may have fields that are RawJSON.
+ * @param {unknown} value
+ * @returns {string}
  */
-export function stringify(body) {
-  const members = Object.entries(body)
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${JSON.stringify(name)}:${value instanceof RawJSON ? value.text : JSON.stringify(value)}`);
+export function stringify(value) {
+  if (value instanceof RawJSON) return value.text;
+  if (value?.constructor !== Object) return JSON.stringify(value);
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(([name, member]) => `${JSON.stringify(name)}:${stringify(member)}`);
   return `{${members.join(',')}}`;
 }
 
@@ -45,15 +48,15 @@ export function depthChange(token) {
   return token === '}' || token === ']' ? -1 : 0;
 }
 
-const ITEM_DEPTH = 3;
+/** @typedef {{fields: string[], depth: number}} RawFields the fields of an answer's own object have the depth 1 */
 
 /**
- * Parses a page of a list, but leaves the named fields of its items as JSON text.
+ * Parses an answer, but leaves some fields as JSON text, with any space around it.
  * @param {string} text
- * @param {string[]} fields
+ * @param {RawFields} raw
  * @returns {unknown}
  */
-export function parsePage(text, fields) {
+export function parseExcept(text, { fields, depth: fieldDepth }) {
   const keys = fields.map(field => JSON.stringify(field));
   let quoted = '';
   let copied = 0;
@@ -61,11 +64,11 @@ export function parsePage(text, fields) {
   let previous = '';
   let inField = false;
   for (const { token, start, end } of tokens(text)) {
-    if (depth === ITEM_DEPTH && token === ':' && keys.includes(previous)) {
+    if (depth === fieldDepth && token === ':' && keys.includes(previous)) {
       quoted += text.slice(copied, end);
       [copied, inField] = [end, true];
-    } else if (depth === ITEM_DEPTH && inField && (token === ',' || token === '}')) {
-      quoted += JSON.stringify(text.slice(copied, start).trim());
+    } else if (depth === fieldDepth && inField && (token === ',' || token === '}')) {
+      quoted += JSON.stringify(text.slice(copied, start));
       [copied, inField] = [start, false];
     }
     depth += depthChange(token);

@@ -2,9 +2,9 @@
 
 /** @import { Identity } from 'warren-api' */
 import { brokerApi } from './api.js';
-import { basicAuthorization, credentials, Problem } from './http.js';
+import { basicAuthorization, credentials, hasCode, Problem } from './http.js';
 
-const SESSION_MS = 12 * 60 * 60 * 1000;
+export const SESSION_MS = 12 * 60 * 60 * 1000;
 const TOKEN_ID_KEY = 'warren.token-id';
 
 /**
@@ -30,15 +30,39 @@ export async function signInWithToken(token) {
 /** The id of the token that signing in made. A token that the user brought has none, and outlives the session. */
 export const sessionTokenId = () => sessionStorage.getItem(TOKEN_ID_KEY);
 
-/** @param {Identity} identity */
-export async function signOut(identity) {
-  const id = sessionTokenId();
-  // The tab signs out even if Warren cannot be told. The token then lasts until it expires.
-  if (id) await brokerApi().deleteToken(identity.name, id).catch(() => {});
-  credentials.forget();
-  sessionStorage.removeItem(TOKEN_ID_KEY);
-  credentials.dispatchEvent(new Event('ended'));
+/** Fired on `credentials` when the user signs out. */
+export class SignOut extends Event {
+  /** @param {Promise<void> | undefined} revoking settles once Warren has been told. A token that the user brought is left alone. */
+  constructor(revoking) {
+    super('ended');
+    this.revoking = revoking;
+  }
 }
 
-/** @param {Identity} identity */
-export const isAdministrator = identity => identity.tags.includes('administrator');
+/**
+ * The tab signs out at once, whether or not Warren can be told.
+ * @param {Identity} identity
+ */
+export function signOut(identity) {
+  const id = sessionTokenId();
+  /** @param {unknown} error */
+  const unlessRevoked = (error) => {
+    if (!hasCode(error, 'unauthenticated')) throw error;
+  };
+  const revoking = id ? brokerApi().deleteToken(identity.name, id, `Bearer ${credentials.token()}`).catch(unlessRevoked) : undefined;
+  sessionStorage.removeItem(TOKEN_ID_KEY);
+  credentials.dispatchEvent(new SignOut(revoking));
+}
+
+/**
+ * Shows the old password, since a token is not enough. The change ends the session, so the tab signs in again.
+ * @param {string} user
+ * @param {string} old
+ * @param {string} password
+ */
+export function changePassword(user, old, password) {
+  const changing = brokerApi().setUser(user, { password }, basicAuthorization(user, old));
+  // If signing in fails, the next request finds that the session has ended.
+  credentials.renewal = changing.then(() => (sessionTokenId() ? signInWithPassword(user, password) : undefined)).catch(() => {});
+  return changing.then(() => credentials.renewal);
+}

@@ -5,22 +5,23 @@
 import { h, render, svg } from '../lib/dom.js';
 import { compact, count, duration, rate } from '../lib/format.js';
 import { HISTORY_MS } from '../lib/history.js';
+import { HELD_STATES } from '../lib/messages.js';
 import { card } from './parts.js';
 
 /** @typedef {Exclude<keyof Sample, 'time'>} Measure also the name of its colour class */
 
 /** @type {Record<Measure, string>} */
 export const LABELS = {
-  ready: 'Ready', blocked: 'Blocked', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead',
+  ready: 'Ready', blocked: 'Blocked', unacked: 'Unacked', delayed: 'Delayed', dead: 'Dead', done: 'Done',
   published: 'Published', delivered: 'Delivered',
 };
 
 /** @type {MessageState[]} */
-export const STATES = ['ready', 'blocked', 'unacked', 'delayed', 'dead'];
+export const STATES = [...HELD_STATES, 'done'];
 
 const MEANINGS = {
   ready: 'waiting for a worker', blocked: 'behind their key', unacked: 'being worked on',
-  delayed: 'waiting for their time', dead: 'parked until redriven',
+  delayed: 'waiting for their time', dead: 'parked until redriven', done: 'kept as history',
 };
 const SPANS_MS = [30_000, 60_000, 120_000, HISTORY_MS];
 
@@ -35,7 +36,8 @@ export function tile(label, value, note, tone = '') {
 }
 
 /** @param {Counts} counts */
-export const countTiles = counts => STATES.map(state => tile(LABELS[state], count(counts[state]), MEANINGS[state], state));
+export const countTiles = (counts, withHistory = counts.done > 0) =>
+  (withHistory ? STATES : HELD_STATES).map(state => tile(LABELS[state], count(counts[state]), MEANINGS[state], state));
 
 /** The rate and depth charts, side by side. */
 export function activityCharts() {

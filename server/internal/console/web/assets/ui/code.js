@@ -3,7 +3,7 @@
 import { h } from '../lib/dom.js';
 import { depthChange, tokens } from '../lib/json.js';
 import { iconButton } from './parts.js';
-import { toast } from './toast.js';
+import { toast, toastFailure } from './toast.js';
 
 const DEEPEST_INDENT = 32;
 
@@ -44,7 +44,7 @@ export function copyButton(label, text) {
       await navigator.clipboard.writeText(text);
       toast(`Copied the ${label}.`);
     } catch {
-      toast('The browser does not let this page copy. Select the text instead.', 'alert');
+      toastFailure(`Copy ${label}`, 'The browser does not let this page copy. Select the text instead.');
     }
   });
 }

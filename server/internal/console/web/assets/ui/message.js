@@ -3,7 +3,8 @@
 /** @import { Message } from '../lib/api.js' */
 /** @import { Child } from '../lib/dom.js' */
 import { h } from '../lib/dom.js';
-import { bytes, count, duration, timestamp } from '../lib/format.js';
+import { bytes, count, duration, relative, timestamp } from '../lib/format.js';
+import { isDeadLetter } from '../lib/messages.js';
 import { hexDump, payloadBytes, payloadOf } from '../lib/payload.js';
 import { codeBlock, copyButton, highlightJSON } from './code.js';
 import { icon } from './icons.js';
@@ -13,46 +14,88 @@ const PREVIEW_LENGTH = 200;
 const SHOWN_LENGTH = 20_000;
 const SHOWN_BYTES = 1024;
 
-const REASONS = new Map([
-  ['rejected', 'rejected'], ['expired', 'expired'], ['maxlen', 'queue was full'], ['delivery_limit', 'out of deliveries'],
+/** The words for why a message died, and for how one left its queue. */
+export const ENDINGS = new Map([
+  ['acked', 'acked'], ['rejected', 'rejected'], ['expired', 'expired'], ['maxlen', 'queue was full'],
+  ['delivery_limit', 'out of deliveries'], ['deleted', 'deleted'], ['purged', 'purged'], ['moved', 'moved'],
 ]);
 
-/** @param {string} reason */
-const reasonBadge = reason => badge(REASONS.get(reason) ?? reason, 'dead');
+const PARK_CAUSES = new Map([
+  ['exchange_missing', 'its dead-letter exchange was missing'],
+  ['unroutable', 'its dead-letter exchange led to no queue'],
+  ['cycle', 'its dead-letter exchange led only back to where it had died'],
+  ['refused', 'a dead-letter queue had no room for it'],
+  ['too_many_copies', 'its dead-letter exchange would have copied it too often'],
+]);
+
+/** @type {(ending: string, tone?: string) => Node} */
+const endingBadge = (ending, tone) => badge(ENDINGS.get(ending) ?? ending, tone);
+
+/** @param {Message} message */
+function whyParked({ state, deaths }) {
+  const cause = state === 'dead' && deaths[0]?.parked_because;
+  return cause && `Parked because ${PARK_CAUSES.get(cause) ?? cause}.`;
+}
+
+/**
+ * Only a message that is dead now looks so.
+ * @param {Message} message
+ */
+function fateBadge(message) {
+  const { state, outcome, ready_at, deaths: [last] } = message;
+  if (outcome) return endingBadge(outcome);
+  if (state === 'dead' || isDeadLetter(message)) return endingBadge(last.reason, 'dead');
+  if (ready_at) return badge(`due ${relative(ready_at)}`, 'delayed');
+  return last?.redriven && badge('died before');
+}
 
 /**
  * @param {Message} message
+ * @param {Node} tickBox
+ * @param {boolean} withState whether the list has more than one
  * @param {Child} actions
  */
-export function messageRow(message, actions) {
+export function messageRow(message, tickBox, withState, actions) {
+  const { state, ordering_key, last_error } = message;
   const payload = payloadOf(message);
-  const reason = message.dead_reason ?? message.deaths.at(0)?.reason;
-  const preview = payload.format === 'base64' ? 'binary data' : payload.text.slice(0, PREVIEW_LENGTH);
-  const row = h('details', { class: 'message' },
+  const preview = payload.format === 'binary' ? 'binary data' : payload.text.slice(0, PREVIEW_LENGTH);
+  const failedSinceRedrive = !message.deaths[0]?.redriven || message.delivery_count > 0;
+  const parked = whyParked(message);
+  const details = h('details', {},
     h('summary', {},
       icon('right'),
-      h('span', { class: 'routing-key' }, code(message.routing_key, 'no key')),
-      h('span', { class: 'preview' }, preview),
-      reason && h('span', { class: 'cause' }, message.last_error && nameOf(message.last_error), reasonBadge(reason)),
+      h('span', { class: 'identity' }, code(message.message_id, 'no id'),
+        h('span', { class: 'keys' },
+          ordering_key && h('span', { class: 'ordering-key', title: 'Ordering key' }, icon('key'), nameOf(ordering_key)),
+          nameOf(message.routing_key))),
+      h('span', { class: 'gist' }, h('span', { class: 'preview' }, preview),
+        last_error && failedSinceRedrive && h('span', { class: 'cause' }, nameOf(last_error)),
+        parked && h('span', { class: 'parked' }, parked)),
+      h('span', { class: 'fate' }, withState && badge(state, state), fateBadge(message)),
       when(message.published_at)));
-  // A payload can be large, so it is decoded only when someone looks.
-  row.addEventListener('toggle', () => row.append(h('div', { class: 'message-body' },
-    h('div', {}, payloadSection(payload), headersSection(message)),
-    h('div', {}, properties(message), deaths(message), actions))), { once: true });
-  return row;
+  // A payload can be large, so it is laid out only when someone looks.
+  details.addEventListener('toggle', () => details.append(h('div', { class: 'message-body' },
+    h('div', {}, ...contentSections(message),
+      last_error && [h('h3', {}, 'Last error'), codeBlock('Last error', last_error)]),
+    h('div', {}, properties(message), deaths(message)),
+    h('div', { class: 'actions' }, actions))), { once: true });
+  return h('div', { class: 'message' }, tickBox, details);
 }
+
+/** @param {Pick<Message, 'payload' | 'payload_base64' | 'headers'>} message */
+export const contentSections = message => [payloadSection(payloadOf(message)), headersSection(message)];
 
 /** @param {import('../lib/payload.js').Payload} payload */
 function payloadSection(payload) {
   const { format, text } = payload;
   const stored = payloadBytes(payload);
-  const binary = format === 'base64';
+  const binary = format === 'binary';
   const start = binary ? hexDump(stored.subarray(0, SHOWN_BYTES)) : text.slice(0, SHOWN_LENGTH);
   const cut = binary ? stored.length > SHOWN_BYTES : text.length > SHOWN_LENGTH;
   return [
-    h('h3', {}, 'Payload', muted(`${binary ? 'binary' : format}, ${bytes(stored.length)}`),
+    h('h3', {}, 'Payload', muted(`${format}, ${bytes(stored.length)}`),
       copyButton(binary ? 'payload as base64' : 'payload', text),
-      iconButton('Download payload', 'download', () => download(stored, { JSON: 'json', text: 'txt', base64: 'bin' }[format]))),
+      iconButton('Download payload', 'download', () => download(stored, { JSON: 'json', text: 'txt', binary: 'bin' }[format]))),
     codeBlock('Payload', format === 'JSON' ? highlightJSON(start) : start),
     cut && h('p', { class: 'muted' }, 'Only the start is shown. Download it to see the rest.'),
   ];
@@ -69,7 +112,7 @@ function download(content, extension) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** @param {Message} message */
+/** @param {{headers?: string}} message */
 function headersSection({ headers = '{}' }) {
   return headers !== '{}' && [h('h3', {}, 'Headers'), codeBlock('Headers', highlightJSON(headers))];
 }
@@ -78,11 +121,13 @@ function headersSection({ headers = '{}' }) {
 function properties(message) {
   return [h('h3', {}, 'Properties'), facts([
     ['Message id', message.message_id],
+    ['State', message.state],
     ['Exchange', message.exchange],
     ['Routing key', message.routing_key],
+    ['Ordering key', message.ordering_key],
     ['Published', timestamp(message.published_at)],
     ['Deliveries', count(message.delivery_count)],
-    ['Last error', message.last_error],
+    ['Finished', message.finished_at && timestamp(message.finished_at)],
     ['Ready at', message.ready_at && timestamp(message.ready_at)],
     ['Lease ends', message.lease_expires_at && timestamp(message.lease_expires_at)],
     ['Content type', message.content_type],
@@ -102,7 +147,7 @@ function deaths(message) {
   return message.deaths.length > 0 && [
     h('h3', {}, 'Deaths'),
     h('ul', { class: 'deaths' }, message.deaths.map(death => h('li', {},
-      reasonBadge(death.reason), death.count > 1 && `${count(death.count)} times`, muted('in'), nameOf(death.queue),
-      when(death.time)))),
+      endingBadge(death.reason, death.redriven ? '' : 'dead'), death.count > 1 && `${count(death.count)} times`,
+      muted('in'), nameOf(death.queue), when(death.time)))),
   ];
 }

@@ -3,13 +3,14 @@
 /** @import { Child, Handler } from '../lib/dom.js' */
 /** @import { IconName } from './icons.js' */
 import { h } from '../lib/dom.js';
-import { count, explain, relative, timestamp } from '../lib/format.js';
+import { count, explain, oneLine, relative, timestamp } from '../lib/format.js';
+import { Problem } from '../lib/http.js';
 import { icon } from './icons.js';
 
 /**
  * @param {string} label
  * @param {Handler} onclick
- * @param {{icon?: IconName, style?: 'primary' | 'danger' | 'small' | 'small danger'}} [options]
+ * @param {{icon?: IconName, style?: 'primary' | 'destroy' | 'danger' | 'small' | 'small danger'}} [options]
  */
 export function button(label, onclick, options = {}) {
   return h('button', { type: 'button', class: `button ${options.style ?? ''}`, onclick },
@@ -43,13 +44,13 @@ export const muted = text => h('span', { class: 'muted' }, text);
  * @param {string} name
  * @param {string} [href]
  */
-export const nameOf = (name, href) => h(href ? 'a' : 'span', { class: 'name', title: name, href }, name);
+export const nameOf = (name, href) => h(href ? 'a' : 'span', { class: 'name', title: name, href }, oneLine(name));
 
 /**
  * @param {string} text
  * @param {string} [whenEmpty]
  */
-export const code = (text, whenEmpty = 'empty') => (text ? h('code', { title: text }, text) : muted(whenEmpty));
+export const code = (text, whenEmpty = 'empty') => (text ? h('code', { title: text }, oneLine(text)) : muted(whenEmpty));
 
 /** @param {string} time */
 export const when = time => h('time', { datetime: time, title: timestamp(time) }, relative(time));
@@ -92,10 +93,28 @@ export function emptyState(name, title, text, action) {
     h('span', { class: 'emblem' }, icon(name)), h('strong', {}, title), h('p', {}, text), action);
 }
 
+/**
+ * For a list that may be empty only because of the user's rights.
+ * @param {string} things
+ * @param {string} [rule] what the list leaves out
+ */
+export const noneInSight = (things, rule = 'Those that you have no right to are left out.') =>
+  emptyState('shield', `No ${things} that you may see`, `${rule} An administrator can grant more.`);
+
 export const loading = () => h('div', { class: 'loading', role: 'status' }, 'Loading…');
 
 /** @param {unknown} error */
-export const errorNotice = error => h('p', { class: 'notice', role: 'alert' }, icon('alert'), explain(error));
+export function errorNotice(error, more = '') {
+  const link = error instanceof Problem && error.link;
+  return h('p', { class: 'notice', role: 'alert' }, icon('alert'),
+    h('span', {}, explain(error), more, link && [' ', h('a', { href: link.href }, link.label)]));
+}
+
+/**
+ * Something that is as it was meant to be, but must not be missed.
+ * @param {string} text
+ */
+export const banner = text => h('p', { class: 'banner', role: 'status' }, icon('pause'), h('span', {}, text));
 
 /**
  * Named values. Those without a value are left out.
@@ -141,8 +160,8 @@ export function searchBox(label, value, changed) {
  * @param {(() => unknown) | undefined} previous
  * @param {(() => unknown) | undefined} next
  */
-export function pager(summary, previous, next) {
+export function pager(summary, previous, next, previousLabel = 'Previous page') {
   return h('footer', { class: 'pager' }, h('span', {}, summary),
-    iconButton('Previous page', 'left', () => previous?.(), Boolean(previous)),
+    iconButton(previousLabel, 'left', () => previous?.(), Boolean(previous)),
     iconButton('Next page', 'right', () => next?.(), Boolean(next)));
 }

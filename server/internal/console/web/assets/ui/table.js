@@ -23,6 +23,7 @@ import { emptyState, loading, pager, searchBox } from './parts.js';
  * @property {() => Node} empty
  * @property {{label: string, text: (row: Row) => string}} [filter] for a page's main table: its state goes in the address
  * @property {(row: Row) => boolean} [selected]
+ * @property {(rows: Row[], filter: string) => void} [filtered] told which rows pass the filter, before they are drawn
  * @property {number} [pageSize]
  */
 
@@ -81,10 +82,11 @@ export class Table {
   #draw() {
     const all = this.#rows ?? [];
     const rows = this.#sorted(this.#filtered(all));
+    this.#options.filtered?.(rows, this.#state.filter);
     const total = rows.length < all.length ? `${count(rows.length)} of ${count(all.length)}` : `${count(all.length)} in all`;
     render(this.#total, this.#partial ? `Loading… ${count(all.length)} so far` : total);
     this.#toolbar?.toggleAttribute('hidden', all.length === 0);
-    if (all.length === 0) render(this.#body, this.#options.empty());
+    if (all.length === 0 && !this.#partial) render(this.#body, this.#options.empty());
     else if (rows.length > 0) render(this.#body, this.#pageOf(rows));
     else if (this.#partial) render(this.#body, loading());
     else render(this.#body, emptyState('search', 'Nothing matches', 'Try fewer letters, or other ones.'));
@@ -127,7 +129,7 @@ export class Table {
         h('thead', {}, h('tr', {}, columns.map(column => this.#heading(column)))),
         h('tbody', {}, rows.slice(first, end).map(row =>
           h('tr', { 'data-key': key(row), 'aria-current': selected?.(row) || undefined },
-            columns.map(column => h('td', { class: column.kind }, column.cell(row)))))))),
+            columns.map(column => h('td', { class: column.kind, 'data-title': column.title }, column.cell(row)))))))),
       rows.length > pageSize && pager(`${count(first + 1)}–${count(end)} of ${count(rows.length)}`,
         first > 0 ? () => this.#turnTo(page - 1) : undefined,
         end < rows.length ? () => this.#turnTo(page + 1) : undefined),

@@ -5,26 +5,26 @@
 /** @import { VhostPage } from '../pages.js' */
 /** @import { Column } from './table.js' */
 import { cancelConsumer } from '../actions/consumers.js';
-import { unbind } from '../actions/exchanges.js';
+import { unbind } from '../actions/bindings.js';
 import { h } from '../lib/dom.js';
 import { age, count } from '../lib/format.js';
 import { LABELS, STATES } from './charts.js';
 import { icon } from './icons.js';
-import { amount, badge, button, code, emptyState, muted, nameOf, when } from './parts.js';
+import { amount, badge, button, code, emptyState, muted, nameOf, noneInSight, when } from './parts.js';
 import { actionsColumn, numberColumn, Table } from './table.js';
 
-/** @param {Queue} queue */
-export const depthOf = ({ counts }) => STATES.reduce((sum, state) => sum + counts[state], 0);
+const HELD_BY = new Map([['max_unacked', 'at most unacked'], ['rate_limit', 'rate-limited'], ['retry', 'awaits a retry']]);
 
 /**
  * Marks for whatever is unusual about a queue or an exchange.
  * @param {Partial<Queue> & {internal?: boolean}} settings
  */
-export function traits({ durable, exclusive, auto_delete, single_active_consumer, max_priority, internal }) {
-  return Object.entries({
+export function traits({ held_by, durable, exclusive, auto_delete, single_active_consumer, max_priority, internal }) {
+  const settings = Object.entries({
     'not durable': !durable, exclusive, 'auto-delete': auto_delete, 'single consumer': single_active_consumer,
     priority: max_priority, internal,
   }).filter(([, has]) => has).map(([trait]) => badge(trait));
+  return held_by ? [badge(HELD_BY.get(held_by) ?? held_by, 'delayed'), ...settings] : settings;
 }
 
 /** @param {...import('../lib/dom.js').Child} content */
@@ -53,9 +53,10 @@ export function queueColumns(page) {
  * @param {VhostPage} page
  * @param {'source' | 'destination'} end the one to show; the other is the page's subject
  * @param {string} whenEmpty
+ * @param {() => boolean} [isLocked] whether the subject is a channel's exclusive queue
  * @returns {Table<Binding>}
  */
-export function bindingTable(page, end, whenEmpty) {
+export function bindingTable(page, end, whenEmpty, isLocked = () => false) {
   /** @param {Binding} binding */
   const endCell = (binding) => {
     const kind = end === 'source' || binding.destination_type === 'exchange' ? 'exchange' : 'queue';
@@ -67,14 +68,15 @@ export function bindingTable(page, end, whenEmpty) {
   return new Table({
     key: binding => binding.id,
     pageSize: 10,
-    empty: () => emptyState('routing', 'No bindings', whenEmpty),
+    empty: () => (page.may.seeAll ? emptyState('routing', 'No bindings', whenEmpty) : noneInSight('bindings')),
     filter: end === 'destination'
       ? { label: 'Filter bindings', text: binding => `${binding.destination} ${binding.routing_key}` }
       : undefined,
     columns: [
       { title: end === 'source' ? 'From' : 'To', kind: 'wide', sortBy: binding => binding[end], cell: endCell },
       { title: 'Key', kind: 'wide', sortBy: binding => binding.routing_key, cell: ruleCell },
-      actionsColumn(binding => button('Unbind', () => unbind(page.api, binding), { style: 'small danger' })),
+      actionsColumn(binding => page.may.bind(binding) && !isLocked()
+        && button('Unbind', () => unbind(page, binding), { style: 'small danger' })),
     ],
   });
 }
@@ -93,9 +95,11 @@ export function consumerTable(page, ofAllQueues) {
   return new Table({
     key: each => each.consumer_tag,
     pageSize: 15,
-    empty: () => emptyState('consumer', 'No consumers', 'Subscribers are listed here. Workers that poll with get are not.'),
+    empty: () => (page.may.administer
+      ? emptyState('consumer', 'No consumers', 'Subscribers are listed here. Workers that poll with get are not.')
+      : noneInSight('consumers', 'Only your own are listed.')),
     filter: ofAllQueues
-      ? { label: 'Filter consumers', text: each => `${each.consumer_tag} ${each.queue} ${each.user}` }
+      ? { label: 'Filter consumers', text: each => [each.consumer_tag, each.queue, each.user, each.address, each.user_agent].join(' ') }
       : undefined,
     columns: [
       {
@@ -105,10 +109,14 @@ export function consumerTable(page, ofAllQueues) {
       },
       ...ofAllQueues ? [queueColumn] : [],
       { title: 'User', sortBy: each => each.user, cell: each => nameOf(each.user) },
+      {
+        title: 'From', kind: 'wide', sortBy: each => `${each.address} ${each.user_agent}`,
+        cell: each => h('div', { class: 'two-lines' }, code(each.address ?? '', 'unknown'), each.user_agent && nameOf(each.user_agent)),
+      },
       numberColumn('Unacked', each => each.unacked, n => amount(n)),
       numberColumn('Prefetch', each => each.prefetch, n => count(n)),
       numberColumn('Subscribed', each => Date.parse(each.created_at), (_, each) => when(each.created_at)),
-      actionsColumn(each => button('Unsubscribe', () => cancelConsumer(page.api, each), { style: 'small danger' })),
+      actionsColumn(each => button('Unsubscribe', () => cancelConsumer(page, each), { style: 'small danger' })),
     ],
   });
 }

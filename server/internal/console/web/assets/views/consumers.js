@@ -3,7 +3,7 @@
 import { closeChannel } from '../actions/consumers.js';
 import { h } from '../lib/dom.js';
 import { count } from '../lib/format.js';
-import { amount, badge, button, card, code, emptyState, muted, nameOf, pageHeader, when } from '../ui/parts.js';
+import { amount, badge, button, card, code, emptyState, muted, nameOf, noneInSight, pageHeader, when } from '../ui/parts.js';
 import { actionsColumn, numberColumn, Table } from '../ui/table.js';
 import { consumerTable, nameCell } from '../ui/tables.js';
 
@@ -14,21 +14,23 @@ export function consumersView(page) {
   const channels = new Table({
     key: each => each.id,
     pageSize: 15,
-    empty: () => emptyState('routing', 'No channels', 'A client opens one for exclusive queues, shared prefetch or numbered confirms.'),
+    empty: () => (page.may.administer
+      ? emptyState('routing', 'No channels', 'A client opens one for exclusive queues, shared prefetch or numbered confirms.')
+      : noneInSight('channels', 'Only your own are listed.')),
     columns: [
       { title: 'Channel', kind: 'wide', cell: each => nameCell(code(each.id), each.confirm && badge('confirm')) },
       { title: 'User', sortBy: each => each.user, cell: each => nameOf(each.user) },
       numberColumn('Unacked', each => each.unacked, n => amount(n)),
       numberColumn('Prefetch', each => each.prefetch ?? 0, n => (n > 0 ? count(n) : muted('–'))),
       numberColumn('Opened', each => Date.parse(each.created_at), (_, each) => when(each.created_at)),
-      actionsColumn(each => button('Close', () => closeChannel(page.api, each), { style: 'small danger' })),
+      actionsColumn(each => button('Close', () => closeChannel(page, each), { style: 'small danger' })),
     ],
   });
 
   page.watch(async () => consumers.show(await page.api.consumers()));
   page.watch(async () => channels.show(await page.api.channels()));
   return [
-    pageHeader('Consumers', 'Open subscriptions and channels, on every node.'),
+    pageHeader('Consumers', `${page.may.administer ? 'Open' : 'Your own'} subscriptions and channels, on every node.`),
     h('div', { class: 'card' }, consumers.element),
     card('Channels', undefined, channels.element),
   ];

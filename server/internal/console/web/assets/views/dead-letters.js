@@ -3,25 +3,28 @@
 /** @import { Queue, RedriveState } from 'warren-api' */
 /** @import { Topology } from '../lib/topology.js' */
 /** @import { VhostPage } from '../pages.js' */
-import { redrive } from '../actions/messages.js';
+import { actOnMessages } from '../actions/messages.js';
 import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
+import { rememberInAddress } from '../lib/routes.js';
 import { readTopology, trace, walk } from '../lib/topology.js';
-import { messageBrowser } from '../ui/message-browser.js';
-import { amount, badge, button, card, emptyState, nameOf, pageHeader } from '../ui/parts.js';
+import { MessageBrowser, refusalOf } from '../ui/message-browser.js';
+import { amount, badge, button, card, emptyState, nameOf, noneInSight, pageHeader } from '../ui/parts.js';
 import { actionsColumn, numberColumn, Table } from '../ui/table.js';
 import { nameCell } from '../ui/tables.js';
 
-/** @typedef {{id: string, queue: string, state: RedriveState, messages: number}} Pile */
+/** @typedef {{id: string, queue: Queue, state: RedriveState, messages: number}} Pile */
 
 /** @param {VhostPage} page */
 export function deadLettersView(page) {
   /** @type {Pile[]} */
   let piles = [];
-  /** @type {Pile | undefined} */
+  /** @type {Pile | undefined} the one whose messages are shown */
   let chosen;
-  const browser = messageBrowser(page);
-  const queueLink = h('span');
+  let wanted = page.query.get('pile');
+  let lastFilter = page.query.get('filter') ?? '';
+  const browser = new MessageBrowser(page);
+  const queueLink = h('span', { class: 'name-cell' });
   const messages = card('Messages', [queueLink, browser.refreshButton], browser.element);
   messages.hidden = true;
   /** @type {Table<Pile>} */
@@ -29,33 +32,48 @@ export function deadLettersView(page) {
     key: pile => pile.id,
     pageSize: 6,
     selected: pile => pile.id === chosen?.id,
-    filter: { label: 'Filter queues', text: pile => pile.queue },
-    empty: () => emptyState('check', 'No dead letters',
-      'Messages that run out of deliveries, or reach a dead-letter queue, show up here with the reason.'),
+    filter: { label: 'Filter queues', text: pile => pile.queue.name },
+    filtered: chooseAmong,
+    empty: () => (page.may.seeAll
+      ? emptyState('check', 'No dead letters', 'Messages that run out of deliveries, or reach a dead-letter queue, show up here.')
+      : noneInSight('dead letters')),
     columns: [
       {
-        title: 'Queue', kind: 'wide', sortBy: pile => pile.queue,
-        cell: pile => nameCell(h('button', { type: 'button', class: 'name', onclick: () => choose(pile) }, pile.queue)),
+        title: 'Queue', kind: 'wide', sortBy: pile => pile.queue.name,
+        cell: pile => nameCell(h('button', { type: 'button', class: 'name', onclick: () => choose(pile) }, pile.queue.name)),
       },
       { title: 'Held as', cell: pile => (pile.state === 'dead' ? badge('parked', 'dead') : badge('dead-letter queue', 'ready')) },
       numberColumn('Messages', pile => pile.messages, n => amount(n)),
-      actionsColumn(pile => button('Redrive', () => redrive(page.api, pile.queue, pile.state), { icon: 'redrive', style: 'small' })),
+      actionsColumn(({ queue, state }) => !refusalOf(page, queue) && button('Redrive',
+        () => actOnMessages(page, 'redrive', { queue: queue.name, state, search: {} }), { icon: 'redrive', style: 'small' })),
     ],
   });
 
-  /** @param {Pile | undefined} pile */
+  /** @param {Pile} pile */
   function choose(pile) {
-    if (pile && pile.id !== chosen?.id) browser.show(pile.queue, pile.state);
-    chosen = pile;
-    messages.hidden = !pile;
-    render(queueLink, pile && nameOf(pile.queue, page.link('queues', pile.queue)));
+    rememberInAddress({ pile: wanted = pile.id });
     table.show(piles);
   }
 
-  page.watch(async () => {
-    piles = findPiles(await readTopology(page.api));
-    choose(piles.find(pile => pile.id === chosen?.id) ?? piles.at(0));
-  });
+  /**
+   * The messages are always those of a queue in the table: the one that the user picked or named, or else the one shown so far.
+   * @param {Pile[]} listed
+   * @param {string} filter
+   */
+  function chooseAmong(listed, filter) {
+    const named = listed.filter(pile => pile.queue.name === filter.trim());
+    if (filter !== lastFilter && named.length > 0) rememberInAddress({ pile: wanted = '' });
+    lastFilter = filter;
+    const likely = named.length > 0 ? named : listed;
+    chosen = listed.find(pile => pile.id === wanted) ?? likely.find(pile => pile.id === chosen?.id) ?? likely.at(0);
+    messages.hidden = !chosen;
+    if (!chosen) return;
+    const { queue, state } = chosen;
+    render(queueLink, nameOf(queue.name, page.link('queues', queue.name)));
+    browser.show({ queue, states: state === 'ready' && queue.counts.blocked > 0 ? ['ready', 'blocked'] : [state] });
+  }
+
+  page.watch(async () => table.show(piles = findPiles(await readTopology(page.api))));
   return [
     pageHeader('Dead letters', 'Messages that failed, why they did, and a way to try them again.'),
     h('div', { class: 'card' }, table.element),
@@ -67,7 +85,8 @@ export function deadLettersView(page) {
 function findPiles(topology) {
   const queues = [...topology.queues.values()].flatMap(vertex => vertex.queue ?? []);
   /** @type {(state: RedriveState) => (queue: Queue) => Pile} */
-  const pileIn = state => ({ name, counts }) => ({ id: `${state} ${name}`, queue: name, state, messages: counts[state] });
+  const pileIn = state => queue =>
+    ({ id: `${state} ${queue.name}`, queue, state, messages: queue.counts[state] + (state === 'ready' ? queue.counts.blocked : 0) });
   return [...queues.map(pileIn('dead')), ...deadLetterQueues(topology, queues).map(pileIn('ready'))]
     .filter(pile => pile.messages > 0)
     .sort((a, b) => b.messages - a.messages);

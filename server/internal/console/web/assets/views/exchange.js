@@ -1,7 +1,8 @@
 /** @import { Exchange } from 'warren-api' */
 /** @import { VhostPage } from '../pages.js' */
-import { bind, deleteExchange } from '../actions/exchanges.js';
-import { publish } from '../actions/messages.js';
+import { bind } from '../actions/bindings.js';
+import { deleteExchange } from '../actions/exchanges.js';
+import { publish } from '../actions/publish.js';
 import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { timestamp } from '../lib/format.js';
@@ -24,7 +25,8 @@ export function exchangeView(page, name) {
     bindable ? 'Bind a queue, so that messages have somewhere to go.' : 'This exchange reaches every queue without any.');
   const incoming = bindingTable(page, 'source', 'No other exchange routes to this one.');
   const content = h('div', { class: 'stack' },
-    card('Routes to', bindable && button('Bind', () => bind(api, { source: name }), { icon: 'plus', style: 'small' }),
+    card('Routes to',
+      bindable && page.may.bind({ source: name }) && button('Bind', () => bind(api, { source: name }), { icon: 'plus', style: 'small' }),
       outgoing.element),
     h('div', { class: 'columns' }, settings, card('Fed by', undefined, incoming.element)));
   const body = h('div', {}, loading());
@@ -49,9 +51,11 @@ export function exchangeView(page, name) {
 function exchangeHeader(page, exchange) {
   const { name } = exchange;
   return pageHeader(nameOf(name), [`Exchange · routes ${howItRoutes(exchange)}`, ...traits(exchange)],
-    !isBuiltIn(exchange) && button('Delete', () => deleteExchange(page, name), { icon: 'trash', style: 'danger' }),
+    !isBuiltIn(exchange) && page.may.configure(name)
+    && button('Delete', () => deleteExchange(page, name), { icon: 'trash', style: 'danger' }),
     h('a', { class: 'button', href: vhostLink(page.vhost, ['routing'], { exchange: name }) }, icon('routing'), 'Try a key'),
-    !exchange.internal && button('Publish', () => publish(page.api, { exchange: name }), { icon: 'send', style: 'primary' }));
+    !exchange.internal && page.may.write(name)
+    && button('Publish', () => publish(page, { exchange: name }), { icon: 'send', style: 'primary' }));
 }
 
 /**

@@ -3,7 +3,7 @@
 import { declareExchange, ROUTES_BY } from '../actions/exchanges.js';
 import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { amount, badge, button, emptyState, muted, nameOf, pageHeader } from '../ui/parts.js';
+import { amount, badge, button, muted, nameOf, noneInSight, pageHeader } from '../ui/parts.js';
 import { numberColumn, Table } from '../ui/table.js';
 import { nameCell, traits } from '../ui/tables.js';
 
@@ -22,7 +22,7 @@ export function exchangesView(page) {
   const table = new Table({
     key: each => each.name,
     filter: { label: 'Filter exchanges', text: each => `${each.name} ${each.type}` },
-    empty: () => emptyState('exchange', 'No exchanges to show', 'You have no right to any exchange in this vhost.'),
+    empty: () => noneInSight('exchanges'),
     columns: [
       {
         title: 'Exchange', kind: 'wide', sortBy: each => each.name,
@@ -44,7 +44,7 @@ export function exchangesView(page) {
   });
   return [
     pageHeader('Exchanges', 'Where messages are published, to be routed to queues.',
-      button('New exchange', () => declareExchange(page), { icon: 'plus', style: 'primary' })),
+      page.may.configure() && button('New exchange', () => declareExchange(page), { icon: 'plus', style: 'primary' })),
     h('div', { class: 'card' }, table.element),
   ];
 }

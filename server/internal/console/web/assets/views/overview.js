@@ -1,13 +1,15 @@
 /** @import { Overview, Queue } from 'warren-api' */
 /** @import { VhostPage } from '../pages.js' */
-import { publish } from '../actions/messages.js';
+import { publish } from '../actions/publish.js';
 import { declareQueue } from '../actions/queues.js';
+import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
-import { activityCharts, countTiles, STATES } from '../ui/charts.js';
-import { button, card, emptyState, loading, pageHeader } from '../ui/parts.js';
+import { depthOf, HELD_STATES } from '../lib/messages.js';
+import { activityCharts, countTiles } from '../ui/charts.js';
+import { button, card, emptyState, loading, noneInSight, pageHeader } from '../ui/parts.js';
 import { Table } from '../ui/table.js';
-import { depthOf, queueColumns } from '../ui/tables.js';
+import { queueColumns } from '../ui/tables.js';
 import { welcome } from './welcome.js';
 
 const DEEPEST_SHOWN = 6;
@@ -19,6 +21,10 @@ export function overviewView(page) {
   const charts = activityCharts();
   const dashboard = h('div', { class: 'stack' }, tiles, charts.element, deepestQueues(page));
   const firstSteps = welcome(page);
+  const { may } = page;
+  const canFollowSteps = may.seeAll && may.configure('jobs') && may.write(DEFAULT_EXCHANGE) && may.read('jobs');
+  const nothing = h('div', { class: 'card', hidden: true },
+    may.seeAll ? emptyState('queue', 'No queues yet', 'A queue holds messages until a worker acks them.') : noneInSight('queues'));
   const waiting = loading();
   dashboard.hidden = firstSteps.element.hidden = true;
 
@@ -28,15 +34,16 @@ export function overviewView(page) {
     charts.show(samples);
     firstSteps.tickOff(overview);
     // Once shown, the first steps stay for this visit: the first of them makes a queue.
-    firstSteps.element.hidden &&= overview.queues > 0;
+    firstSteps.element.hidden &&= overview.queues > 0 || !canFollowSteps;
+    nothing.hidden = overview.queues > 0 || canFollowSteps;
     dashboard.hidden = overview.queues === 0;
     waiting.remove();
   });
   return [
     pageHeader('Overview', subtitle,
-      button('Publish', () => publish(page.api), { icon: 'send' }),
-      button('New queue', () => declareQueue(page), { icon: 'plus', style: 'primary' })),
-    waiting, firstSteps.element, dashboard,
+      may.write() && button('Publish', () => publish(page), { icon: 'send' }),
+      may.configure() && button('New queue', () => declareQueue(page), { icon: 'plus', style: 'primary' })),
+    waiting, nothing, firstSteps.element, dashboard,
   ];
 }
 
@@ -50,7 +57,7 @@ function summary({ queues, exchanges, consumers, channels }) {
 function deepestQueues(page) {
   let greatest = 1;
   /** @param {Queue} queue */
-  const bar = ({ counts }) => h('div', { class: 'bar' }, STATES.map(state =>
+  const bar = ({ counts }) => h('div', { class: 'bar' }, HELD_STATES.map(state =>
     counts[state] > 0 && h('i', { class: state, style: `width:${100 * counts[state] / greatest}%` })));
   const table = new Table({
     key: queue => queue.name,

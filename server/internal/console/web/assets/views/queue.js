@@ -1,70 +1,79 @@
-/** @import { MessageState, Queue } from 'warren-api' */
-/** @import { VhostApi } from '../lib/api.js' */
+/** @import { Queue } from 'warren-api' */
 /** @import { VhostPage } from '../pages.js' */
-import { bind } from '../actions/exchanges.js';
-import { publish, redrive } from '../actions/messages.js';
-import { deleteQueue, editQueue, purgeQueue } from '../actions/queues.js';
+/** @import { Find } from './queue-cards.js' */
+import { bind } from '../actions/bindings.js';
+import { actOnMessages } from '../actions/messages.js';
+import { publish } from '../actions/publish.js';
+import { deleteQueue, editQueue, pauseQueue, purgeQueue } from '../actions/queues.js';
+import { DEFAULT_EXCHANGE, readQueue } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
-import { age, bytes, compact, count, duration, plural, timestamp } from '../lib/format.js';
+import { age, count, plural } from '../lib/format.js';
 import { History } from '../lib/history.js';
-import { hasCode } from '../lib/http.js';
-import { rememberInAddress } from '../lib/routes.js';
-import { activityCharts, countTiles, LABELS, STATES, tile } from '../ui/charts.js';
-import { messageBrowser } from '../ui/message-browser.js';
-import { button, card, code, facts, loading, nameOf, pageHeader, segmented } from '../ui/parts.js';
+import { HELD_STATES } from '../lib/messages.js';
+import { activityCharts, countTiles, STATES, tile } from '../ui/charts.js';
+import { MessageBrowser, refusalOf } from '../ui/message-browser.js';
+import { button, card, loading, nameOf, pageHeader } from '../ui/parts.js';
 import { bindingTable, consumerTable, traits } from '../ui/tables.js';
+import { departuresCard, holdingBack, keyTable, settingsCard } from './queue-cards.js';
 
 /**
  * @param {VhostPage} page
  * @param {string} name
  */
 export function queueView(page, name) {
-  const { api } = page;
+  const { api, may } = page;
+  let exclusive = false;
   const history = new History();
-  const header = h('div', {}, pageHeader(nameOf(name), 'Queue'));
+  const header = h('div', { class: 'stack' }, pageHeader(nameOf(name), 'Queue'));
   const tiles = h('dl', { class: 'tiles' });
   const charts = activityCharts();
-  const messages = messagesCard(page, name);
-  const settings = h('div');
-  const bindings = bindingTable(page, 'source', 'It is reached only through amq.default, with its name as the key.');
+  const browser = new MessageBrowser(page);
+  const [redriveSlot, bindSlot] = [h('span'), h('span')];
+  const messages = card('Messages', [redriveSlot, browser.refreshButton], browser.element);
+  /** @type {Find} */
+  const find = (search, state) => {
+    messages.scrollIntoView();
+    return browser.find(search, state);
+  };
+  const keys = keyTable(find);
+  const keysCard = card('Longest lines', undefined, keys.element);
+  const details = h('div', { class: 'columns' });
+  const bindings = bindingTable(page, 'source', 'It is reached only through amq.default, with its name as the key.', () => exclusive);
   const consumers = consumerTable(page, false);
-  const content = h('div', { class: 'stack' }, tiles, charts.element, messages.element,
-    h('div', { class: 'columns' }, settings,
-      card('Bindings', button('Bind', () => bind(api, { destination: name }), { icon: 'plus', style: 'small' }), bindings.element)),
-    card('Consumers', undefined, consumers.element));
+  const content = h('div', { class: 'stack' }, tiles, charts.element, messages, keysCard, details,
+    card('Bindings', bindSlot, bindings.element), card('Consumers', undefined, consumers.element));
   const body = h('div', {}, loading());
 
   page.watch(async () => {
     const queue = await readQueue(api, name);
+    const { counts, oldest_ready_age_ms: oldest } = queue;
+    const [refusal, hasHistory] = [refusalOf(page, queue), queue.retain_ms !== undefined || counts.done > 0];
+    exclusive = queue.exclusive;
     history.add(queue, Date.now());
-    render(header, queueHeader(page, queue));
-    const oldest = queue.oldest_ready_age_ms;
-    render(tiles, countTiles(queue.counts), tile('Oldest', oldest === undefined ? '–' : age(oldest), 'of those ready'));
+    render(header, queueHeader(page, queue), holdingBack(queue));
+    render(tiles, countTiles(counts, hasHistory), tile('Oldest', oldest === undefined ? '–' : age(oldest), 'of those waiting'));
     charts.show(history.samples);
-    messages.show(queue);
-    render(settings, settingsCard(page, queue));
-    if (!content.isConnected) body.replaceChildren(content);
+    browser.show({ queue, states: [...hasHistory ? STATES : HELD_STATES, 'any'] });
+    render(redriveSlot, !refusal && counts.dead > 0 && button('Redrive all dead',
+      () => actOnMessages(page, 'redrive', { queue: name, state: 'dead', search: {} }), { icon: 'redrive', style: 'small' }));
+    render(details,
+      settingsCard(page, queue,
+        !exclusive && may.edit(queue) && button('Edit', () => editQueue(api, queue), { icon: 'edit', style: 'small' })),
+      departuresCard(queue, refusal ? undefined : find));
+    render(bindSlot, !exclusive && may.bind({ destination: name })
+    && button('Bind', () => bind(api, { destination: name }), { icon: 'plus', style: 'small' }));
+    keysCard.hidden = Boolean(refusal) || counts.blocked === 0;
+    if (!content.isConnected) {
+      body.replaceChildren(content);
+      if (page.query.size > 0) messages.scrollIntoView();
+    }
     await Promise.all([
       api.bindings({ destination: name, destination_type: 'queue' }).then(rows => bindings.show(rows)),
       api.consumers(name).then(rows => consumers.show(rows)),
     ]);
+    if (!keysCard.hidden) keys.show(await api.keys(name));
   });
   return [header, body];
-}
-
-/**
- * @param {VhostApi} api
- * @param {string} name
- */
-async function readQueue(api, name) {
-  try {
-    return await api.queue(name);
-  } catch (error) {
-    // Another channel's exclusive queue can only be seen in the list.
-    const listed = hasCode(error, 'resource_locked') && (await api.queues(undefined, name)).find(each => each.name === name);
-    if (!listed) throw error;
-    return listed;
-  }
 }
 
 /**
@@ -72,68 +81,15 @@ async function readQueue(api, name) {
  * @param {Queue} queue
  */
 function queueHeader(page, queue) {
+  const { api, may } = page;
+  const { name, paused } = queue;
   const summary = `Queue · ${plural(queue.consumers, 'consumer')} · ${count(queue.published_total)} published`;
-  return pageHeader(nameOf(queue.name), [summary, ...traits(queue)],
-    button('Delete', () => deleteQueue(page, queue), { icon: 'trash', style: 'danger' }),
-    button('Purge', () => purgeQueue(page.api, queue), { icon: 'purge', style: 'danger' }),
-    button('Edit', () => editQueue(page.api, queue), { icon: 'edit' }),
-    button('Publish', () => publish(page.api, { key: queue.name }), { icon: 'send', style: 'primary' }));
-}
-
-/**
- * @param {VhostPage} page
- * @param {string} name
- */
-function messagesCard(page, name) {
-  let state = STATES.find(each => each === page.query.get('state')) ?? 'ready';
-  const browser = messageBrowser(page);
-  const controls = h('div', { class: 'actions' });
-  let started = false;
-
-  /** @param {Queue} queue */
-  function show(queue) {
-    if (!started) browser.show(name, state);
-    else if (queue.counts[state] > 0) browser.refreshIfEmpty();
-    started = true;
-    /** @param {MessageState} chosen */
-    const choose = (chosen) => {
-      [state, started] = [chosen, false];
-      rememberInAddress({ state });
-      show(queue);
-    };
-    render(controls,
-      state === 'dead' && queue.counts.dead > 0
-      && button('Redrive', () => redrive(page.api, name, 'dead'), { icon: 'redrive', style: 'small' }),
-      segmented('Message state', STATES.map(each => [each, [LABELS[each], h('small', {}, compact(queue.counts[each]))]]),
-        state, choose));
-  }
-
-  return { element: card('Messages', [controls, browser.refreshButton], browser.element), show };
-}
-
-/**
- * @param {VhostPage} page
- * @param {Queue} queue
- */
-function settingsCard(page, queue) {
-  /** @type {(value: number | undefined, format: (value: number) => string) => string | false} */
-  const ifSet = (value, format) => value !== undefined && format(value);
-  const { retry_backoff: backoff, dead_letter_exchange: exchange, dead_letter_routing_key: key } = queue;
-  const limited = (queue.max_length ?? queue.max_bytes) !== undefined;
-  return card('Settings', button('Edit', () => editQueue(page.api, queue), { icon: 'edit', style: 'small' }), facts([
-    ['Lease', duration(queue.lease_ms)],
-    ['Most deliveries', ifSet(queue.max_deliveries, count) || 'unlimited'],
-    ['Retry', backoff
-      ? `after ${duration(backoff.initial_ms)}, then × ${backoff.multiplier}${backoff.max_ms ? ` up to ${duration(backoff.max_ms)}` : ''}`
-      : queue.single_active_consumer ? 'at once' : 'at once ten times, then after 1s to 1m'],
-    ['Message time to live', ifSet(queue.message_ttl_ms, duration)],
-    ['Most messages', ifSet(queue.max_length, count)],
-    ['Most bytes', ifSet(queue.max_bytes, bytes)],
-    ['When full', limited && (queue.overflow === 'drop-head' ? 'drops the oldest' : 'refuses new ones')],
-    ['Dead-letter exchange', exchange ? nameOf(exchange, page.link('exchanges', exchange)) : 'none'],
-    ['Dead-letter key', key !== undefined && code(key)],
-    ['Highest priority', ifSet(queue.max_priority, count)],
-    ['Deleted if unused for', ifSet(queue.expires_ms, duration)],
-    ['Created', timestamp(queue.created_at)],
-  ]));
+  return pageHeader(nameOf(name), [summary, ...traits(queue)],
+    !queue.exclusive && [
+      may.configure(name) && button('Delete', () => deleteQueue(page, name), { icon: 'trash', style: 'danger' }),
+      may.read(name) && button('Purge', () => purgeQueue(page, queue), { icon: 'purge', style: 'danger' }),
+      may.edit(queue) && button(paused ? 'Resume' : 'Pause', () => pauseQueue(api, name, !paused), { icon: paused ? 'play' : 'pause' }),
+      may.edit(queue) && button('Edit', () => editQueue(api, queue), { icon: 'edit' }),
+    ],
+    may.write(DEFAULT_EXCHANGE) && button('Publish', () => publish(page, { key: name }), { icon: 'send', style: 'primary' }));
 }

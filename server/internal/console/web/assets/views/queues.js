@@ -6,7 +6,7 @@ import { declareQueue } from '../actions/queues.js';
 import { h } from '../lib/dom.js';
 import { rate } from '../lib/format.js';
 import { RateMeter } from '../lib/history.js';
-import { button, emptyState, muted, pageHeader } from '../ui/parts.js';
+import { button, emptyState, muted, noneInSight, pageHeader } from '../ui/parts.js';
 import { numberColumn, Table } from '../ui/table.js';
 import { queueColumns } from '../ui/tables.js';
 
@@ -17,12 +17,14 @@ export function queuesView(page) {
   /** @type {(title: string, which: keyof Rates) => Column<Queue>} */
   const rateColumn = (title, which) => numberColumn(title, queue => meters.get(queue.name)?.rates?.[which] ?? -1,
     n => (n > 0 ? rate(n) : muted(n < 0 ? '–' : '0')));
-  const newQueue = () => button('New queue', () => declareQueue(page), { icon: 'plus', style: 'primary' });
+  const newQueue = () => page.may.configure() && button('New queue', () => declareQueue(page), { icon: 'plus', style: 'primary' });
   const table = new Table({
     key: queue => queue.name,
     filter: { label: 'Filter queues', text: queue => queue.name },
     columns: [...queueColumns(page), rateColumn('In/s', 'published'), rateColumn('Out/s', 'delivered')],
-    empty: () => emptyState('queue', 'No queues yet', 'A queue holds messages until a worker acks them.', newQueue()),
+    empty: () => (page.may.seeAll
+      ? emptyState('queue', 'No queues yet', 'A queue holds messages until a worker acks them.', newQueue())
+      : noneInSight('queues')),
   });
 
   page.watch(async () => {

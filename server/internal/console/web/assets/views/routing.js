@@ -3,8 +3,8 @@
 /** @import { Edge, Topology, Vertex } from '../lib/topology.js' */
 /** @import { VhostApi } from '../lib/api.js' */
 /** @import { VhostPage } from '../pages.js' */
-import { bind } from '../actions/exchanges.js';
-import { publish } from '../actions/messages.js';
+import { bind } from '../actions/bindings.js';
+import { publish } from '../actions/publish.js';
 import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { count, explain, plural } from '../lib/format.js';
@@ -14,9 +14,9 @@ import { latest } from '../lib/live.js';
 import { rememberInAddress } from '../lib/routes.js';
 import { readTopology, trace, walk } from '../lib/topology.js';
 import { diagram } from '../ui/diagram.js';
-import { nameField, textField } from '../ui/form.js';
+import { nameField, textField } from '../ui/fields.js';
 import { icon } from '../ui/icons.js';
-import { button, emptyState, loading, muted, nameOf, pageHeader } from '../ui/parts.js';
+import { button, emptyState, loading, muted, nameOf, noneInSight, pageHeader } from '../ui/parts.js';
 
 const MOST_EDGES = 40;
 const MOST_NAMED = 6;
@@ -39,7 +39,9 @@ export function routingView(page) {
   const [exchangeInput, keyInput, headersInput] = controls.querySelectorAll('input');
   const verdict = h('div', { role: 'status' });
   const picture = h('div', {}, loading());
-  const probe = () => ({ exchange: exchangeInput.value, key: keyInput.value, headers: headersInput.value });
+  const actions = h('div', { class: 'actions' });
+  const chosenExchange = () => (topology?.exchanges.has(exchangeInput.value) ? exchangeInput.value : exchangeInput.value.trim());
+  const probe = () => ({ exchange: chosenExchange(), key: keyInput.value, headers: headersInput.value });
 
   const route = latest(async () => topology && tryRoute(api, topology, probe()), (outcome) => {
     if (!outcome) return;
@@ -64,9 +66,15 @@ export function routingView(page) {
   /** @param {Outcome} outcome */
   function draw(outcome) {
     if (!topology) return;
-    const start = topology.exchanges.get(exchangeInput.value) ?? busiestExchange(topology);
+    const source = chosenExchange() === DEFAULT_EXCHANGE ? undefined : chosenExchange() || undefined;
+    render(actions,
+      page.may.bind({ source }) && button('Bind', () => bind(api, { source }), { icon: 'plus' }),
+      page.may.write(chosenExchange()) && button('Publish', () => publish(page, probe()), { icon: 'send', style: 'primary' }));
+    const start = topology.exchanges.get(chosenExchange()) ?? busiestExchange(topology);
     if (!start || topology.edges.length === 0) {
-      return render(picture, emptyState('routing', 'Nothing to draw yet', 'Declare a queue, and bind it to an exchange.'));
+      return render(picture, page.may.seeAll
+        ? emptyState('routing', 'Nothing to draw yet', 'Declare a queue, and bind it to an exchange.')
+        : noneInSight('routes'));
     }
     const { queues } = topology;
     const reached = [...outcome.edges].flatMap(edge => (edge.to.kind === 'exchange' ? edge.to : []));
@@ -86,9 +94,7 @@ export function routingView(page) {
     await route();
   });
   return [
-    pageHeader('Routing', 'Try a routing key. Nothing is published.',
-      button('Bind', () => bind(api, exchangeInput.value === DEFAULT_EXCHANGE ? {} : { source: exchangeInput.value }), { icon: 'plus' }),
-      button('Publish', () => publish(api, probe()), { icon: 'send', style: 'primary' })),
+    pageHeader('Routing', 'Try a routing key. Nothing is published.', actions),
     h('div', { class: 'card' }, controls, verdict, picture),
   ];
 }

@@ -1,15 +1,24 @@
-// A user and their tokens. Those who are not administrators see only their own.
+// A user, their rights and their tokens. Those who are not administrators see only their own.
 
-/** @import { Token } from 'warren-api' */
+/** @import { Permission, Token } from 'warren-api' */
 /** @import { Page } from '../pages.js' */
-import { createToken, deleteUser, editUser, revokeToken } from '../actions/access.js';
+import { changeOwnPassword, createToken, deleteUser, editUser, revokeToken } from '../actions/access.js';
+import { setPermission } from '../actions/permissions.js';
 import { brokerApi } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
-import { isAdministrator, sessionTokenId } from '../lib/session.js';
+import { isAdministrator } from '../lib/rights.js';
+import { vhostLink } from '../lib/routes.js';
+import { sessionTokenId } from '../lib/session.js';
 import { badge, button, card, code, emptyState, muted, nameOf, pageHeader, when } from '../ui/parts.js';
 import { actionsColumn, numberColumn, Table } from '../ui/table.js';
 import { nameCell } from '../ui/tables.js';
+import { rightsColumns } from './permissions.js';
 import { tagBadges } from './users.js';
+
+const RIGHTS_BY_TAG = {
+  administrator: 'As an administrator, this user has every right in every vhost, whatever is granted here.',
+  monitoring: 'By the tag monitoring, this user also sees the topology and counts of every vhost.',
+};
 
 /**
  * @param {Page} page
@@ -18,6 +27,20 @@ import { tagBadges } from './users.js';
 export function userView(page, name) {
   const broker = brokerApi(page.signal);
   const header = h('div', {}, pageHeader(nameOf(name), 'User'));
+  const { identity } = page;
+  const manages = isAdministrator(identity);
+  const isSelf = identity.name === name && identity.auth !== 'none';
+  const byTag = h('div');
+  /** @type {Table<Permission>} */
+  const rights = new Table({
+    key: each => each.vhost,
+    pageSize: 15,
+    empty: () => emptyState('shield', 'No rights granted', 'Only an administrator works in a vhost without them.'),
+    columns: [
+      { title: 'Vhost', sortBy: each => each.vhost, cell: each => nameOf(each.vhost, vhostLink(each.vhost, ['overview'])) },
+      ...rightsColumns(manages),
+    ],
+  });
   /** @type {Table<Token>} */
   const tokens = new Table({
     key: token => token.id,
@@ -36,16 +59,21 @@ export function userView(page, name) {
   });
 
   page.watch(async () => {
-    if (isAdministrator(page.identity)) {
-      const user = await broker.user(name);
-      render(header, pageHeader(nameOf(name), [user.has_password ? 'User' : 'User without a password', ...tagBadges(user.tags)],
-        button('Delete', () => deleteUser(name), { icon: 'trash', style: 'danger' }),
-        button('Edit', () => editUser(user), { icon: 'edit' })));
-    }
-    tokens.show(await broker.tokens(name));
+    // Only an administrator may read a user, so others are taken to have a password.
+    const user = manages || !isSelf ? await broker.user(name) : { ...identity, has_password: true, created_at: '' };
+    const changesOwn = isSelf && user.has_password;
+    render(header, pageHeader(nameOf(name), [user.has_password ? 'User' : 'User without a password', ...tagBadges(user.tags)],
+      manages && button('Delete', () => deleteUser(name), { icon: 'trash', style: 'danger' }),
+      manages && button('Edit', () => editUser(user, !changesOwn), { icon: 'edit' }),
+      changesOwn && button('Change password', () => changeOwnPassword(name), { icon: 'key' })));
+    render(byTag, Object.entries(RIGHTS_BY_TAG).filter(([tag]) => user.tags.includes(tag)).slice(0, 1)
+      .map(([, text]) => h('p', { class: 'card-note' }, text)));
+    await Promise.all([broker.permissions(name).then(rows => rights.show(rows)), broker.tokens(name).then(rows => tokens.show(rows))]);
   });
   return [
     header,
-    card('Tokens', button('New token', () => createToken(page.identity, name), { icon: 'plus', style: 'small' }), tokens.element),
+    card('Rights', manages && button('Grant access', () => setPermission({ user: name }), { icon: 'plus', style: 'small' }),
+      byTag, rights.element),
+    card('Tokens', button('New token', () => createToken(identity, name), { icon: 'plus', style: 'small' }), tokens.element),
   ];
 }

@@ -3,9 +3,9 @@
 import { declareVhost, deleteVhost } from '../actions/access.js';
 import { brokerApi } from '../lib/api.js';
 import { h } from '../lib/dom.js';
+import { isAdministrator } from '../lib/rights.js';
 import { vhostLink } from '../lib/routes.js';
-import { isAdministrator } from '../lib/session.js';
-import { button, emptyState, nameOf, pageHeader, when } from '../ui/parts.js';
+import { button, emptyState, nameOf, noneInSight, pageHeader, when } from '../ui/parts.js';
 import { actionsColumn, numberColumn, Table } from '../ui/table.js';
 import { nameCell } from '../ui/tables.js';
 
@@ -16,7 +16,7 @@ export function vhostsView(page) {
   const table = new Table({
     key: each => each.name,
     filter: { label: 'Filter vhosts', text: each => each.name },
-    empty: () => emptyState('vhost', 'No vhosts', manages ? 'Create one to hold queues.' : 'Ask an administrator for access to one.'),
+    empty: () => (manages ? emptyState('vhost', 'No vhosts', 'Create one to hold queues.') : noneInSight('vhosts')),
     columns: [
       {
         title: 'Vhost', kind: 'wide', sortBy: each => each.name,
