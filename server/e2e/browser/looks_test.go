@@ -202,9 +202,13 @@ func (p *tab) photograph(name string) {
 		return
 	}
 	p.must(nil, os.MkdirAll(*screenshots, 0o755))
+	capture := chromedp.FullScreenshot(100)
+	if covered, _ := evaluate[bool](p, `() => document.querySelector('dialog, #reference') !== null`); covered {
+		capture = chromedp.CaptureScreenshot()
+	}
 	for _, theme := range []string{"dark", "light"} {
 		p.preferTheme(theme)
-		picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		picture, err := chromedp.Run(p.ctx, capture)
 		p.must(nil, err)
 		p.must(nil, os.WriteFile(filepath.Join(*screenshots, name+"-"+theme+".png"), picture, 0o644))
 	}

@@ -150,7 +150,7 @@ func TestRedrivingDeadLetters(t *testing.T) {
 	p.seeOnly(".preview", "c")
 	p.press("!")
 	p.seeOnly(".message")
-	p.search(kb.Delete)
+	p.press(strings.Repeat(kb.Backspace, len("fail!")))
 	p.click("thumbnails")
 	p.seeOnly(".cause, .fate", "not an image", "out of deliveries", "too large", "out of deliveries")
 	p.unfold("too large")

@@ -23,8 +23,8 @@ func TestTheReferencesExamplesChainBehindALoginAndAProxy(t *testing.T) {
 	}
 	v.Basic("admin", password).Put("/v1/users/dev", `{"password":"secret","tags":["administrator"]}`).Want(201)
 	p.click("Authorize")
-	enter("#auth_username", "dev")
-	enter("#auth_password", "secret")
+	enter("[name=username]", "dev")
+	enter("[name=password]", "secret")
 	p.photograph("reference-authorize")
 	p.clickIn(".auth-container", "Apply credentials")
 	p.see(".auth-container", "Logout")

@@ -11,7 +11,7 @@ import { declare, hasCode, path, request } from './http.js';
  */
 /** @typedef {AsText<API.Message>} Message */
 /** @typedef {Omit<API.Schedule, 'message'> & {message: AsText<API.ScheduleMessage>}} Schedule */
-/** @typedef {Partial<Record<Exclude<keyof API.MessageFilter, 'states' | 'handles'>, string>>} Search */
+/** @typedef {Omit<API.MessageFilter, 'states' | 'handles'>} Search */
 /** @typedef {keyof typeof ACTIONS} Verb */
 /** @typedef {Partial<API.MoveMessagesRequest & API.RescheduleMessagesRequest>} ActionRequest */
 /** @typedef {Omit<API.Binding, 'arguments'> & {arguments: string}} Binding */

@@ -76,7 +76,7 @@ export function settingsCard(page, queue, actions) {
  * @param {Find | undefined} find
  */
 export function departuresCard(queue, find) {
-  /** @type {(n: number, outcome: string) => Child} */
+  /** @type {(n: number, outcome: Search['outcome']) => Child} */
   const total = (n, outcome) => [
     n > 0 && queue.counts.done > 0 && find
     && h('button', { type: 'button', class: 'link', onclick: () => find({ outcome }, 'done') }, 'Find in the history'),
