@@ -237,6 +237,7 @@ func TestDeadLettersThatMultiplyStayWithinTheirAllowance(t *testing.T) {
 	}
 	// The fourth generation has 7 copies each to spend, and 8 queues to go to.
 	want(t, "the copies and the parked ones", []int64{all.Published, all.Dead}, []int64{12 + 12*11 + 12*11*10 + 12*11*10*9, 12 * 11 * 10 * 9})
+	want(t, "why they are parked", w.in(1, model.Dead)[0].Message.DeathList()[0].ParkedBecause, model.ParkedTooManyCopies)
 }
 
 func TestADeadLetterReturnsToItsQueueOnlyAfterARejectOrARedrive(t *testing.T) {

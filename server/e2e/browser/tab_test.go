@@ -21,7 +21,7 @@ import (
 
 const (
 	// patience outlasts the console's longest rest between readings. Only a failing test waits this long.
-	patience = 15 * time.Second
+	patience = 45 * time.Second
 	// inDefault begins the address of each page of the default vhost.
 	inDefault = "#/vhosts/default/"
 

@@ -49,7 +49,7 @@ export async function openShell(session) {
     const route = currentRoute();
     followVhost(route);
     if (!route.section) return location.replace(monitor ? vhostLink(monitor.vhost, ['overview']) : link(['vhosts']));
-    visit.abort();
+    visit.abort(new Error('You left the page before it was sent.'));
     visit = new AbortController();
     closeDialogs();
     const page = openPage(viewer, route, route.vhost ? monitor : undefined, AbortSignal.any([session, visit.signal]));

@@ -16,7 +16,8 @@ import { button } from '../ui/parts.js';
 
 /**
  * Some messages, or all that a search finds.
- * @typedef {{queue: string, messages: Message[], search?: undefined} | {queue: string, state: MessageState | 'any', search: Search}} Choice
+ * @typedef {{queue: string, messages: Message[], search?: undefined}
+ *   | {queue: string, state: MessageState | 'any', search: Search, hasHistory?: boolean}} Choice
  */
 /**
  * @typedef {object} Kind
@@ -142,6 +143,7 @@ export function actOnMessages(page, verb, choice) {
   const { label, past, effect, fields, read } = KINDS[verb];
   const chosen = choice.search ? undefined : choice.messages.length;
   const filters = filtersOf(verb, choice);
+  const sparesHistory = Boolean(choice.search && choice.hasHistory && choice.state === 'any') && filters[0].states === HELD_STATES;
   /** @type {(values: Values) => ActionRequest[]} */
   const requestsOf = values => filters.map(filter => ({ ...read?.(values), filter, max_messages: values.number('max_messages') }));
   /** @param {number} n */
@@ -164,6 +166,7 @@ export function actOnMessages(page, verb, choice) {
         count: done,
         lines: [
           ...[...effects.values()].map(({ request, n }) => effect(plural(n, 'message'), request)),
+          sparesHistory && 'It leaves the history alone.',
           skipped > 0 && `${stay(skipped)}, and will stay.`,
           others > 0 && `It leaves out ${count(others)} that you chose, which ${others === 1 ? 'is' : 'are'} gone or in another state.`,
         ],

@@ -11,7 +11,7 @@ import { alreadyExists } from './existing.js';
 import { messageFields, readMessage, readPayload } from './publish.js';
 
 /** @param {Partial<Schedule>} schedule */
-function timetableFields({ cron, timezone = VIEWERS_ZONE, every_ms }) {
+function timetableFields({ cron, timezone = cron ? 'UTC' : VIEWERS_ZONE, every_ms }) {
   /** @param {string} prefix */
   const zones = async prefix =>
     ['UTC', ...Intl.supportedValuesOf('timeZone')].filter(zone => zone.toLowerCase().includes(prefix.toLowerCase()));

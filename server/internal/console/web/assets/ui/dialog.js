@@ -100,7 +100,7 @@ function openAction({ title, text, fields, verb, forecast, run }, style) {
   /** @param {Values} values */
   async function submit(values) {
     try {
-      const agreed = await forecaster?.agreed(values);
+      const agreed = await forecaster?.agreed(values).finally(() => dialog.open || toast('Cancelled before anything was changed.'));
       if (dialog.open) finish(await send(values, agreed));
     } finally {
       if (dialog.open) follow();

@@ -129,6 +129,7 @@ export class MessageBrowser {
    * Returns why it failed, if it did.
    * @param {Start[]} trail
    * @param {Found} [begun] a page whose search stopped early, to go on with
+   * @returns {Promise<unknown>}
    */
   async #turnTo(trail, begun = { items: [], next: trail.at(-1)?.cursor }) {
     if (!this.#source || this.#page.signal.aborted) return undefined;
@@ -147,6 +148,7 @@ export class MessageBrowser {
     const outcome = await findMessages(this.#page.api, this.#source.queue.name, query, PAGE_SIZE - begun.items.length)
       .then(found => ({ found, error: undefined }), (/** @type {unknown} */ error) => ({ found: undefined, error }));
     if (load !== this.#loads) return undefined;
+    if (trail.length > 0 && hasCode(outcome.error, 'invalid_request')) return this.#turnTo([]); // the address is out of date
     this.#list.ariaBusy = null;
     if (outcome.found) this.#draw(this.#found = { items: [...begun.items, ...outcome.found.items], next: outcome.found.next });
     else this.#list.replaceChildren(errorNotice(outcome.error));
@@ -228,7 +230,8 @@ export class MessageBrowser {
     const messages = tickable.filter(message => ticked === 'all' || ticked.has(message));
     this.#list.querySelectorAll('input').forEach((box, i) => (box.checked = messages.some(each => each === this.#found?.items[i])));
     const whole = messages.length === tickable.length;
-    const choice = ticked === 'all' ? { queue, state: this.#state, search: this.#search } : { queue, messages };
+    const hasHistory = Boolean(this.#source?.queue.counts.done);
+    const choice = ticked === 'all' ? { queue, state: this.#state, search: this.#search, hasHistory } : { queue, messages };
     const hasMore = Boolean(this.#found?.next) || this.#trail.length > 0;
     this.#bar.hidden = this.#found ? tickable.length === 0 : !this.#list.querySelector('.message');
     render(this.#bar,

@@ -33,9 +33,11 @@ export function searchForm(find) {
   const fields = SEARCH_FIELDS.map(fieldFor);
   const more = moreFields('More filters', fields.slice(ALWAYS_SHOWN));
   const buttons = h('div', { class: 'actions' });
-  const element = form([h('div', { class: 'search-row' }, fields.slice(0, ALWAYS_SHOWN), buttons), more], undefined, values =>
-    find(Object.fromEntries(SEARCH_FIELDS
-      .map(name => [name, isTime(name) ? values.time(name) : values.optional(name)]).filter(([, value]) => value))));
+  const element = form([h('div', { class: 'search-row' }, fields.slice(0, ALWAYS_SHOWN), buttons), more], undefined, (values) => {
+    element.ariaBusy = null; // a new search replaces one that is still running
+    return find(Object.fromEntries(SEARCH_FIELDS
+      .map(name => [name, isTime(name) ? values.time(name) : values.optional(name)]).filter(([, value]) => value)));
+  });
   element.classList.add('message-search');
   element.role = 'search';
   return {

@@ -6,7 +6,7 @@
 import { actOnMessages } from '../actions/messages.js';
 import { DEFAULT_EXCHANGE } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
-import { rememberInAddress } from '../lib/routes.js';
+import { currentRoute, rememberInAddress } from '../lib/routes.js';
 import { readTopology, trace, walk } from '../lib/topology.js';
 import { MessageBrowser, refusalOf } from '../ui/message-browser.js';
 import { amount, badge, button, card, emptyState, nameOf, noneInSight, pageHeader } from '../ui/parts.js';
@@ -19,9 +19,8 @@ import { nameCell } from '../ui/tables.js';
 export function deadLettersView(page) {
   /** @type {Pile[]} */
   let piles = [];
-  /** @type {Pile | undefined} the one whose messages are shown */
-  let chosen;
-  let wanted = page.query.get('pile');
+  /** The id of the pile whose messages are shown. */
+  let chosen = page.query.get('pile') ?? '';
   let lastFilter = page.query.get('filter') ?? '';
   const browser = new MessageBrowser(page);
   const queueLink = h('span', { class: 'name-cell' });
@@ -31,7 +30,7 @@ export function deadLettersView(page) {
   const table = new Table({
     key: pile => pile.id,
     pageSize: 6,
-    selected: pile => pile.id === chosen?.id,
+    selected: pile => pile.id === chosen,
     filter: { label: 'Filter queues', text: pile => pile.queue.name },
     filtered: chooseAmong,
     empty: () => (page.may.seeAll
@@ -51,24 +50,25 @@ export function deadLettersView(page) {
 
   /** @param {Pile} pile */
   function choose(pile) {
-    rememberInAddress({ pile: wanted = pile.id });
+    chosen = pile.id;
     table.show(piles);
   }
 
   /**
-   * The messages are always those of a queue in the table: the one that the user picked or named, or else the one shown so far.
+   * The messages are always those of a queue in the table: the one just named in the filter, or else the one shown so far.
    * @param {Pile[]} listed
    * @param {string} filter
    */
   function chooseAmong(listed, filter) {
     const named = listed.filter(pile => pile.queue.name === filter.trim());
-    if (filter !== lastFilter && named.length > 0) rememberInAddress({ pile: wanted = '' });
+    const candidates = filter !== lastFilter && named.length > 0 ? named : listed;
+    const pile = candidates.find(each => each.id === chosen) ?? named.at(0) ?? listed.at(0);
     lastFilter = filter;
-    const likely = named.length > 0 ? named : listed;
-    chosen = listed.find(pile => pile.id === wanted) ?? likely.find(pile => pile.id === chosen?.id) ?? likely.at(0);
-    messages.hidden = !chosen;
-    if (!chosen) return;
-    const { queue, state } = chosen;
+    messages.hidden = !pile;
+    if (!pile) return;
+    const { id, queue, state } = pile;
+    if (id !== currentRoute().query.get('pile')) rememberInAddress({ pile: id });
+    chosen = id;
     render(queueLink, nameOf(queue.name, page.link('queues', queue.name)));
     browser.show({ queue, states: state === 'ready' && queue.counts.blocked > 0 ? ['ready', 'blocked'] : [state] });
   }
