@@ -21,10 +21,10 @@ import (
 
 const listedIDs = ".messages:not([aria-busy]) .identity code"
 
-// sendNamed publishes a message for each id, which is its payload too.
-func sendNamed(v apitest.Client, queue string, delayMs int, ids ...string) {
+// sendNamed puts a message in the queue "jobs" for each id, which is its payload too.
+func sendNamed(v apitest.Client, delayMs int, ids ...string) {
 	for _, id := range ids {
-		v.Publish("amq.default", JSON{"routing_key": queue, "payload": id, "message_id": id, "delay_ms": delayMs})
+		v.Publish("amq.default", JSON{"routing_key": "jobs", "payload": id, "message_id": id, "delay_ms": delayMs})
 	}
 }
 
@@ -44,7 +44,7 @@ func TestTheSearchAndItsPageAreInTheAddress(t *testing.T) {
 	}
 	v.Send("jobs", payloads...)
 	p.see(".messages .pager", "1–20")
-	sendNamed(v, "jobs", 3600000, "order 4711")
+	sendNamed(v, 3600000, "order 4711")
 
 	p.fill("Payload contains", "order")
 	p.press(kb.Enter)
@@ -81,7 +81,7 @@ func TestTheSearchAndItsPageAreInTheAddress(t *testing.T) {
 func TestASearchSaysWhenItHasNotLookedAtEverything(t *testing.T) {
 	v, p, proxy := startProxied(t)
 	v.DeclareQueue("jobs", nil)
-	sendNamed(v, "jobs", 0, "needle")
+	sendNamed(v, 0, "needle")
 	// These are the answers of a queue with 1.5 million other messages in front.
 	var pages atomic.Int64
 	proxy.intercept(func(w http.ResponseWriter, r *http.Request) bool {
@@ -113,8 +113,8 @@ func TestActionsTakeExactlyTheTickedMessages(t *testing.T) {
 	p.liveIn("Asia/Tokyo")
 	v.DeclareQueue("jobs", `{"retain_ms":3600000,"lease_ms":600000}`)
 	v.DeclareQueue("review", nil)
-	sendNamed(v, "jobs", 0, "acked", "taken", "twin", "twin", "moved")
-	sendNamed(v, "jobs", 3600000, "later")
+	sendNamed(v, 0, "acked", "taken", "twin", "twin", "moved")
+	sendNamed(v, 3600000, "later")
 	p.open(inDefault + "queues/jobs?state=any")
 	p.tick("acked", "taken", "twin")
 	v.Ack("jobs", v.Take("jobs"))
@@ -129,8 +129,8 @@ func TestActionsTakeExactlyTheTickedMessages(t *testing.T) {
 	p.tick("moved")
 	p.seeOnly(".selection .button", "Move", "Delete")
 	p.clickIn(".selection", "Move")
-	p.fill("To queue", "reveiw")
-	p.warns(`There is no queue "reveiw"`)
+	p.fill("To queue", "nowhere")
+	p.warns(`There is no queue "nowhere"`)
 	p.fill("To queue", "review")
 	p.warns("This moves 1 message to review")
 	p.submit("Move", "Moved 1 message.")
