@@ -21,9 +21,10 @@ func TestFiltersCombineInEveryState(t *testing.T) {
 	a.DeclareQueue("q", obj{"lease_ms": hourMs, "retain_ms": hourMs})
 	for _, id := range []string{"done", "dead", "unacked", "ready", "blocked", "delayed"} {
 		message := obj{"message_id": id, "payload": obj{"order": id}, "type": "order", "headers": obj{"is": id}}
-		if id == "ready" || id == "blocked" {
+		switch id {
+		case "ready", "blocked":
 			message["ordering_key"], message["correlation_id"] = "k", "c"
-		} else if id == "delayed" {
+		case "delayed":
 			message["delay_ms"] = hourMs
 		}
 		put(t, a, "q", message)
@@ -60,7 +61,7 @@ func TestFiltersCombineInEveryState(t *testing.T) {
 	}
 	for query, field := range map[string]string{
 		"state=gone": "state", "header=is": "header", "contains=": "contains", "outcome=lost": "outcome",
-		"published_after=2026-01-01": "published_after", "message_id=%00": "message_id",
+		"published_after=2026-01-01": "published_after", "message_id=%00": "message_id", "type=": "type", "ordering_key=": "ordering_key", "correlation_id=": "correlation_id",
 	} {
 		b.Get("queues/q/messages?" + query).Invalid(field)
 	}
@@ -105,6 +106,7 @@ func TestAHandleFollowsOneCopyThroughItsLife(t *testing.T) {
 	a.Ack("q", a.Take("q"))
 	is("ready")
 	held := a.Take("q")
+	wantEqual(t, "the delivery's handle", *held.Handle, handle)
 	is("unacked")
 	settle(a, "q", "reject", obj{"delay_ms": hourMs}, held).Want(200)
 	is("delayed")
