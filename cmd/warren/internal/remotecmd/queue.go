@@ -130,7 +130,7 @@ func (r *Remote) updateQueue() *cobra.Command {
 		queue, err := decode[api.Queue](s.api.UpdateQueueWithBody(s.ctx, s.vhost, args[0],
 			&api.UpdateQueueParams{Force: given(s, "force", force)}, jsonType, settings.body()))
 		if refused, ok := errors.AsType[*client.Error](err); ok && refused.WouldDiscard != nil {
-			return refusedLoss(settings, plural(*refused.WouldDiscard, "message"))
+			return refusedLoss(refused)
 		}
 		if err != nil {
 			return err
@@ -143,12 +143,13 @@ func (r *Remote) updateQueue() *cobra.Command {
 	return cmd
 }
 
-// refusedLoss explains a refused update. The refusal does not say whether a limit or the history caused it, so the settings must.
-func refusedLoss(settings stated, messages string) error {
+// refusedLoss explains a refused update in the terms of the command's flags.
+func refusedLoss(refused *client.Error) error {
+	messages := plural(*refused.WouldDiscard, "message")
 	switch {
-	case settings["retain_ms"] == nil:
+	case refused.WouldErase == nil:
 		return fmt.Errorf("nothing was changed, because that would discard %s; to keep them add --overflow reject-publish, or to discard them --force", messages)
-	case len(settings) == 1:
+	case *refused.WouldErase == *refused.WouldDiscard:
 		return fmt.Errorf("nothing was changed, because that would cut short the history of %s; to go ahead add --force", messages)
 	}
 	return fmt.Errorf("nothing was changed, because that would discard %s, or cut short their history; to go ahead add --force", messages)
