@@ -5,6 +5,7 @@
 import { h, render, svg } from '../lib/dom.js';
 import { compact, count, duration, rate } from '../lib/format.js';
 import { HISTORY_MS } from '../lib/history.js';
+import { HELD_STATES } from '../lib/messages.js';
 import { card } from './parts.js';
 
 /** @typedef {Exclude<keyof Sample, 'time'>} Measure also the name of its colour class */
@@ -16,7 +17,7 @@ export const LABELS = {
 };
 
 /** @type {MessageState[]} */
-export const STATES = ['ready', 'blocked', 'unacked', 'delayed', 'dead'];
+export const STATES = [...HELD_STATES, 'done'];
 
 const MEANINGS = {
   ready: 'waiting for a worker', blocked: 'behind their key', unacked: 'being worked on',
@@ -35,7 +36,8 @@ export function tile(label, value, note, tone = '') {
 }
 
 /** @param {Counts} counts */
-export const countTiles = counts => STATES.map(state => tile(LABELS[state], count(counts[state]), MEANINGS[state], state));
+export const countTiles = (counts, withHistory = counts.done > 0) =>
+  (withHistory ? STATES : HELD_STATES).map(state => tile(LABELS[state], count(counts[state]), MEANINGS[state], state));
 
 /** The rate and depth charts, side by side. */
 export function activityCharts() {
