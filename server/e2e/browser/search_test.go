@@ -120,7 +120,7 @@ func TestActionsTakeExactlyTheTickedMessages(t *testing.T) {
 	v.Ack("jobs", v.Take("jobs"))
 	v.Take("jobs")
 	p.clickIn(".selection", "Delete")
-	p.warns("This deletes 1 message, and dead-letters none. 1 is unacked")
+	p.warns("This deletes 1 message, and dead-letters none. 1 is unacked, and will stay.")
 	p.warns("It leaves out 1 that you chose")
 	p.photograph("delete-messages")
 	p.submit("Delete", "Deleted 1 message.")

@@ -146,8 +146,9 @@ export function actOnMessages(page, verb, choice) {
   const sparesHistory = Boolean(choice.search && choice.hasHistory && choice.state === 'any') && filters[0].states === HELD_STATES;
   /** @type {(values: Values) => ActionRequest[]} */
   const requestsOf = values => filters.map(filter => ({ ...read?.(values), filter, max_messages: values.number('max_messages') }));
+  const otherCause = verb === 'delete' || verb === 'reschedule' ? '' : ', or bound for a queue that is full or gone';
   /** @param {number} n */
-  const stay = n => `${count(n)} ${n === 1 ? 'is' : 'are'} unacked, or bound for a queue that is full or gone`;
+  const stay = n => `${count(n)} ${n === 1 ? 'is' : 'are'} unacked${otherCause}`;
   (verb === 'delete' ? askToDestroy : ask)({
     title: chosen === 1 ? `${label} this message?` : `${label} messages of ${choice.queue}?`,
     verb: label,
