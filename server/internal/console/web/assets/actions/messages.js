@@ -25,6 +25,7 @@ import { button } from '../ui/parts.js';
  * @property {string} past
  * @property {IconName} icon
  * @property {MessageState[][]} takes the states that one request can cover. A search of any state takes the first.
+ * @property {boolean} [needsRoom] in a queue that it sends the messages to
  * @property {(messages: string, request: ActionRequest) => string} effect
  * @property {(page: VhostPage) => Child} [fields]
  * @property {(values: Values) => ActionRequest} [read]
@@ -38,13 +39,13 @@ const destinationField = (page, options) => nameField('destination', 'To queue',
 /** @type {Record<Verb, Kind>} */
 const KINDS = {
   redrive: {
-    label: 'Redrive', past: 'Redrove', icon: 'redrive', takes: [['dead'], ['ready', 'blocked']],
+    label: 'Redrive', past: 'Redrove', icon: 'redrive', needsRoom: true, takes: [['dead'], ['ready', 'blocked']],
     effect: (messages, { filter }) => (filter?.states?.includes('dead')
       ? `This makes ${messages} ready again, with the count of deliveries and the time to live reset.`
       : `This returns ${messages} to the queue where each last died, with the count of deliveries and the time to live reset.`),
   },
   replay: {
-    label: 'Replay', past: 'Replayed', icon: 'play', takes: [['done']],
+    label: 'Replay', past: 'Replayed', icon: 'play', needsRoom: true, takes: [['done']],
     fields: page => destinationField(page, { placeholder: 'this one' }),
     read: values => ({ destination: values.optional('destination') }),
     effect: (messages, { destination, filter }) => `This delivers ${messages} again, as new copies in ${destination ?? 'this queue'}.${
@@ -65,7 +66,7 @@ const KINDS = {
       `This makes ${messages} ready ${deliver_at ? inWords(deliver_at) : delay_ms ? `in ${duration(delay_ms)}` : 'now'}.`,
   },
   move: {
-    label: 'Move', past: 'Moved', icon: 'move', takes: [HELD_STATES, ['done']],
+    label: 'Move', past: 'Moved', icon: 'move', needsRoom: true, takes: [HELD_STATES, ['done']],
     fields: page => destinationField(page, { required: true }),
     read(values) {
       if (!values.text('destination')) throw new Problem('Name the queue to move to.', { field: 'destination' });
@@ -140,15 +141,14 @@ export function messageActions(page, choice, listed, suffix = '') {
  * @param {Choice} choice
  */
 export function actOnMessages(page, verb, choice) {
-  const { label, past, effect, fields, read } = KINDS[verb];
+  const { label, past, needsRoom, effect, fields, read } = KINDS[verb];
   const chosen = choice.search ? undefined : choice.messages.length;
   const filters = filtersOf(verb, choice);
   const sparesHistory = Boolean(choice.search && choice.hasHistory && choice.state === 'any') && filters[0].states === HELD_STATES;
   /** @type {(values: Values) => ActionRequest[]} */
   const requestsOf = values => filters.map(filter => ({ ...read?.(values), filter, max_messages: values.number('max_messages') }));
-  const otherCause = verb === 'delete' || verb === 'reschedule' ? '' : ', or bound for a queue that is full or gone';
   /** @param {number} n */
-  const stay = n => `${count(n)} ${n === 1 ? 'is' : 'are'} unacked${otherCause}`;
+  const stay = n => `${count(n)} ${n === 1 ? 'is' : 'are'} unacked${needsRoom ? ', or bound for a queue that is full or gone' : ''}`;
   (verb === 'delete' ? askToDestroy : ask)({
     title: chosen === 1 ? `${label} this message?` : `${label} messages of ${choice.queue}?`,
     verb: label,
