@@ -142,9 +142,15 @@ func (p *tab) click(label string) {
 
 func (p *tab) clickIn(selector, label string) {
 	p.t.Helper()
-	point := await(p, fmt.Sprintf("to click %q in %s", label, selector),
-		func(point []float64) bool { return len(point) == 2 }, "driver.pointAt", selector, label)
-	p.do(chromedp.MouseClickXY(point[0], point[1]))
+	await(p, fmt.Sprintf("to click %q in %s", label, selector), func(point []float64) bool {
+		if len(point) != 2 {
+			return false
+		}
+		p.do(chromedp.MouseClickXY(point[0], point[1]))
+		// The question fails if the click has loaded another page, and then it did not miss.
+		missed, _ := evaluate[bool](p, "driver.missed")
+		return !missed
+	}, "driver.pointAt", selector, label)
 }
 
 // fill replaces what a labelled field holds.

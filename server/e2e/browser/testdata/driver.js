@@ -12,6 +12,21 @@ function reachable(selector) {
   return visible(selector).filter(element => !dialog || dialog.contains(element));
 }
 
+/** @type {Element | undefined} the control that the next click is meant for */
+let aimedAt;
+
+// A page that is still loading can move a control from under the pointer. Such a click must not hit something else.
+for (const type of ['mousedown', 'click']) {
+  addEventListener(type, (event) => {
+    if (aimedAt && !event.composedPath().includes(aimedAt)) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else if (type === 'click') {
+      aimedAt = undefined;
+    }
+  }, { capture: true });
+}
+
 Object.assign(globalThis, {
   driver: {
     /** @param {string} selector */
@@ -35,8 +50,12 @@ Object.assign(globalThis, {
       control.scrollIntoView({ block: 'center', behavior: 'instant' });
       const { x, y, width, height } = control.getBoundingClientRect();
       const point = /** @type {const} */ ([x + width / 2, y + height / 2]);
-      return control.contains(document.elementFromPoint(...point)) ? point : [];
+      if (!control.contains(document.elementFromPoint(...point))) return [];
+      aimedAt = control;
+      return point;
     },
+
+    missed: () => aimedAt !== undefined,
 
     /**
      * Readies the labelled field for typing or, if it is a list or a calendar, chooses `value` in it.
