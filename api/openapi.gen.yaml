@@ -36,7 +36,7 @@ info:
     | 429 | `too_many_requests` | The node is busy; retry after `Retry-After` |
     | 500 | `internal` | A fault in Warren; the log has it under `request_id` |
     | 503 | `unavailable` | Certainly not applied; retry after `Retry-After` |
-    | 504 | `outcome_unknown` | The database went away during commit |
+    | 504 | `outcome_unknown` | The database went away during the commit, or gave up waiting for its standby |
 
     After a 504, a proxy's 5xx or no answer, repeat the request. A publish is not doubled if it had a
     `dedup_key` from the first try, and `lease_lost` may then mean that the first try worked.
@@ -317,6 +317,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -351,6 +352,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -386,6 +388,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
         - name: routing_key
           in: query
           description: What exchanges route by. Empty by default.
@@ -494,6 +497,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -1453,6 +1457,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         content:
           application/json:
@@ -1726,6 +1731,32 @@ paths:
       responses:
         '204':
           description: It is gone, or never existed.
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
+  /v1/audit:
+    get:
+      operationId: listAudit
+      tags: [Users]
+      summary: Read the audit log
+      description: >-
+        Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first.
+        The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a
+        `next_cursor`. For administrators.
+      parameters:
+        - $ref: '#/components/parameters/LimitQuery'
+        - $ref: '#/components/parameters/CursorQuery'
+        - {name: user, in: query, description: Only this user's changes., schema: {type: string}}
+        - {name: action, in: query, description: 'Only this action, such as `queue.delete`, or this kind, such as `queue`.', schema: {type: string}}
+        - {name: vhost, in: query, description: Only changes in this vhost., schema: {type: string}}
+        - {name: name, in: query, description: Only changes to what has this name., schema: {type: string}}
+      responses:
+        '200':
+          description: One page of entries.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditEntryList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         default: {$ref: '#/components/responses/OtherProblem'}
 
@@ -2126,7 +2157,12 @@ components:
     TraceparentHeader:
       name: traceparent
       in: header
-      description: A W3C trace context, which travels in the message's `headers`.
+      description: A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
+      schema: {type: string}
+    TracestateHeader:
+      name: tracestate
+      in: header
+      description: The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
       schema: {type: string}
 
   headers:
@@ -4115,6 +4151,10 @@ components:
           description: Absent if it never expires.
           type: string
           format: date-time
+        last_used_at:
+          description: When a request last showed it, to within a minute. Absent if none has.
+          type: string
+          format: date-time
     TokenList:
       description: One page of tokens.
       type: object
@@ -4139,6 +4179,11 @@ components:
         read:
           description: What the user may get from and purge, and bind as a source.
           type: string
+        send:
+          description: >-
+            The queues that the user may publish to through `amq.default`, without the write right to that exchange. The
+            routing key and every `CC` and `BCC` key must match.
+          type: string
       examples:
         - {configure: '^billing\.', write: '^(orders|billing\..*)$', read: '^billing\.'}
     Permission:
@@ -4150,6 +4195,42 @@ components:
         configure: {type: string}
         write: {type: string}
         read: {type: string}
+        send:
+          description: Absent if it is empty.
+          type: string
+    AuditEntry:
+      description: One change, and who made it.
+      type: object
+      required: [at, user, address, action, name]
+      properties:
+        at: {type: string, format: date-time}
+        user:
+          description: Who made the change. It is `admin` on a node with `--no-auth`.
+          type: string
+        address:
+          description: The IP address that the request came from, or `database` for `warren reset-password`.
+          type: string
+        action:
+          description: >-
+            One of `user`, `token`, `permission`, `vhost`, `exchange`, `queue`, `binding` or `schedule`, a dot, and `create`,
+            `update` or `delete`; or `messages`, a dot, and `purge`, `delete`, `move`, `reschedule`, `replay` or `redrive`;
+            or `outbox.discard`.
+          type: string
+        vhost:
+          description: Absent for users and tokens.
+          type: string
+        name:
+          description: >-
+            What was changed. For a token or a permission it is the user, for messages their queue, and for a binding
+            `source -> destination`.
+          type: string
+    AuditEntryList:
+      description: One page of the audit log.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
     PermissionList:
       description: One page of permissions.
       type: object

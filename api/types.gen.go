@@ -371,6 +371,33 @@ type ActionNextCursor = string
 // AppID The publishing application.
 type AppID = string
 
+// AuditEntry One change, and who made it.
+type AuditEntry struct {
+	// Action One of `user`, `token`, `permission`, `vhost`, `exchange`, `queue`, `binding` or `schedule`, a dot, and `create`, `update` or `delete`; or `messages`, a dot, and `purge`, `delete`, `move`, `reschedule`, `replay` or `redrive`; or `outbox.discard`.
+	Action string `json:"action"`
+
+	// Address The IP address that the request came from, or `database` for `warren reset-password`.
+	Address string    `json:"address"`
+	At      time.Time `json:"at"`
+
+	// Name What was changed. For a token or a permission it is the user, for messages their queue, and for a binding `source -> destination`.
+	Name string `json:"name"`
+
+	// User Who made the change. It is `admin` on a node with `--no-auth`.
+	User string `json:"user"`
+
+	// Vhost Absent for users and tokens.
+	Vhost *string `json:"vhost,omitzero"`
+}
+
+// AuditEntryList One page of the audit log.
+type AuditEntryList struct {
+	Items []AuditEntry `json:"items"`
+
+	// NextCursor The `cursor` of the next page. Absent on the last.
+	NextCursor *NextCursor `json:"next_cursor,omitzero"`
+}
+
 // AuthMethod How a caller was identified. `none` means that the server runs with `--no-auth`.
 type AuthMethod string
 
@@ -1365,6 +1392,9 @@ type Permission struct {
 	Configure string `json:"configure"`
 	Read      string `json:"read"`
 
+	// Send Absent if it is empty.
+	Send *string `json:"send,omitzero"`
+
 	// User 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 	User  Name   `json:"user"`
 	Write string `json:"write"`
@@ -2008,6 +2038,9 @@ type SetPermissionRequest struct {
 	// Read What the user may get from and purge, and bind as a source.
 	Read *string `json:"read,omitzero"`
 
+	// Send The queues that the user may publish to through `amq.default`, without the write right to that exchange. The routing key and every `CC` and `BCC` key must match.
+	Send *string `json:"send,omitzero"`
+
 	// Write What the user may publish to, and bind as a destination.
 	Write *string `json:"write,omitzero"`
 }
@@ -2063,6 +2096,9 @@ type Token struct {
 	// ExpiresAt Absent if it never expires.
 	ExpiresAt *time.Time `json:"expires_at,omitzero"`
 	ID        string     `json:"id"`
+
+	// LastUsedAt When a request last showed it, to within a minute. Absent if none has.
+	LastUsedAt *time.Time `json:"last_used_at,omitzero"`
 
 	// Token The secret. Shown only when the token is created.
 	Token *string `json:"token,omitzero"`
@@ -2318,6 +2354,9 @@ type TokenPath = string
 // TraceparentHeader defines model for TraceparentHeader.
 type TraceparentHeader = string
 
+// TracestateHeader defines model for TracestateHeader.
+type TracestateHeader = string
+
 // UserPath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type UserPath = Name
 
@@ -2393,6 +2432,27 @@ type Unroutable = Problem
 //
 // Examples: {"code":"not_found","detail":"There is no queue \"jobs\" in vhost \"default\". Declare it first.","status":404,"title":"Not Found","type":"about:blank"}
 type Unsupported = Problem
+
+// ListAuditParams defines parameters for ListAudit.
+type ListAuditParams struct {
+	// Limit The most items on a page. 100 by default.
+	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
+
+	// User Only this user's changes.
+	User *string `form:"user,omitempty" json:"user,omitzero"`
+
+	// Action Only this action, such as `queue.delete`, or this kind, such as `queue`.
+	Action *string `form:"action,omitempty" json:"action,omitzero"`
+
+	// Vhost Only changes in this vhost.
+	Vhost *string `form:"vhost,omitempty" json:"vhost,omitzero"`
+
+	// Name Only changes to what has this name.
+	Name *string `form:"name,omitempty" json:"name,omitzero"`
+}
 
 // ExportDefinitionsParams defines parameters for ExportDefinitions.
 type ExportDefinitionsParams struct {
@@ -2558,8 +2618,11 @@ type CallParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2570,8 +2633,11 @@ type PublishParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2582,8 +2648,11 @@ type PublishBatchParams struct {
 	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
 	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2645,8 +2714,11 @@ type PublishRawParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2897,8 +2969,11 @@ type TransactParams struct {
 	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
 	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`

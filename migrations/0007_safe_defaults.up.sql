@@ -244,6 +244,9 @@ BEGIN
             HINT = 'Declare it first, or pass the option "mandatory": false to discard the message.';
     END IF;
 
+    IF NOT EXISTS (SELECT FROM warren.boot) THEN -- the schema may have been moved, and no node has been here since
+        PERFORM warren.catch_up_ids();
+    END IF;
     given_id := coalesce(nullif(options ->> 'message_id', ''), gen_random_uuid()::text);
     INSERT INTO warren.outbox VALUES (
         nextval('warren.outbox_ids'), clock_timestamp(), NULL, own_vhost, is_json, caller, exchange, routing_key, given_id, options::text, body,

@@ -16,7 +16,8 @@ BEGIN
     ignored := set_config('idle_in_transaction_session_timeout', '5s', true)
         || set_config('lock_timeout', lock_wait_ms, true)
         || set_config('statement_timeout', '60s', true)
-        || set_config('jit', 'off', true);
+        || set_config('jit', 'off', true)
+        || set_config('client_min_messages', 'warning', true); -- only a warning tells that a commit gave up on the standby
     IF current_setting('synchronous_commit') = 'off' THEN
         ignored := set_config('synchronous_commit', 'on', true);
     END IF;
@@ -377,19 +378,62 @@ CREATE INDEX ON warren.schedules (due_at) WHERE due_at IS NOT NULL;
 
 ------------------------------------------------------------------------------------------------ The ends of things
 
--- Returns the epoch, which names this run of PostgreSQL. The first call of a run removes what is not durable.
+-- A channel or consumer is open until it is ended, so that a step of the clock closes none before a node has seen the step.
+ALTER TABLE warren.channels ADD ended boolean NOT NULL DEFAULT false;
+ALTER TABLE warren.consumers ADD ended boolean NOT NULL DEFAULT false;
+
+-- Starts the timeouts again, after a time in which nobody could renew them.
+CREATE FUNCTION warren.restart_timeouts() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE warren.channels SET expires_at = now() + warren.ms(timeout_ms) + interval '5 seconds' WHERE NOT ended;
+    UPDATE warren.consumers SET expires_at = now() + interval '12 seconds' WHERE NOT ended;
+    UPDATE warren.queues SET expires_at = now() + warren.ms(expires_ms) WHERE expires_ms IS NOT NULL;
+END $$;
+
+-- Moves each sequence that is behind its rows well past them. Logical replication copies rows, but not sequences.
+CREATE FUNCTION warren.catch_up_ids() RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    use     record;
+    highest bigint;
+BEGIN
+    FOR use IN
+        SELECT rows, id, coalesce(sequence, pg_get_serial_sequence(rows, id)) AS sequence FROM (VALUES
+            ('warren.locks', 'subject_id', 'warren.subject_ids'), ('warren.outbox', 'id', 'warren.outbox_ids'),
+            ('warren.bodies', 'id', 'warren.row_ids'), ('warren.dead_letters', 'position', 'warren.row_ids'),
+            ('warren.schedules', 'version', 'warren.row_ids'),
+            ('warren.vhosts', 'id', NULL), ('warren.routing_log', 'id', NULL), ('warren.users', 'id', NULL), ('warren.audit', 'id', NULL)
+        ) uses (rows, id, sequence)
+    LOOP
+        EXECUTE format('SELECT max(%I) FROM %s WHERE %1$I > $1', use.id, use.rows) INTO highest
+            USING coalesce(pg_sequence_last_value(use.sequence), 0);
+        IF highest > coalesce(pg_sequence_last_value(use.sequence), 0) THEN -- read again, since others may have drawn from it
+            PERFORM setval(use.sequence, greatest(highest, pg_sequence_last_value(use.sequence)) + 1000000);
+        END IF;
+    END LOOP;
+END $$;
+
+-- Tells this copy of the schema from a restored or cloned one on the same server.
+CREATE FUNCTION warren.site() RETURNS oid[] LANGUAGE sql STABLE
+RETURN ARRAY[(SELECT oid FROM pg_database WHERE datname = current_database()), 'warren.boot'::regclass::oid];
+ALTER TABLE warren.boot ADD site oid[];
+UPDATE warren.boot SET site = warren.site();
+
+-- Returns the epoch, which names this run of PostgreSQL on this copy of the schema. The first call of one removes what is not durable.
 CREATE OR REPLACE FUNCTION warren.epoch() RETURNS bigint LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
-    current bigint := (SELECT epoch FROM warren.boot WHERE started_at = pg_postmaster_start_time());
+    current bigint := (SELECT epoch FROM warren.boot WHERE started_at = pg_postmaster_start_time() AND site = warren.site());
     doomed  record;
 BEGIN
     IF current IS NOT NULL THEN
         RETURN current;
     END IF;
     PERFORM pg_advisory_xact_lock(warren.lock_class(6), 0);
-    current := (SELECT epoch FROM warren.boot WHERE started_at = pg_postmaster_start_time());
+    current := (SELECT epoch FROM warren.boot WHERE started_at = pg_postmaster_start_time() AND site = warren.site());
     IF current IS NULL THEN
         PERFORM FROM warren.vhosts ORDER BY id FOR NO KEY UPDATE;
+        PERFORM warren.catch_up_ids();
+        -- Nodes, dedup keys and handles may name subjects that have left no row here. None was numbered ahead of the clock.
+        PERFORM setval('warren.subject_ids', greatest(last_value + 1000000, (extract(epoch FROM now()) * 1e6)::bigint)) FROM warren.subject_ids;
         PERFORM warren.remove_queues(ARRAY(SELECT id FROM warren.queues WHERE NOT durable));
         -- No session can start until this is done, so an exchange that fails to go is left where it is.
         FOR doomed IN SELECT vhost_id, name FROM warren.exchanges WHERE NOT durable LOOP
@@ -399,18 +443,13 @@ BEGIN
                 RAISE WARNING 'Warren cannot remove the non-durable exchange %: %', to_json(doomed.name), SQLERRM;
             END;
         END LOOP;
-        -- Nobody could renew these while the database was away.
-        UPDATE warren.channels SET expires_at = now() + warren.ms(timeout_ms) + interval '5 seconds';
-        UPDATE warren.consumers SET expires_at = now() + interval '12 seconds';
-        UPDATE warren.queues SET expires_at = now() + warren.ms(expires_ms) WHERE expires_ms IS NOT NULL;
-        -- Nodes may remember ids that a crash or a failover has undone, and must not meet them again in another vhost.
-        PERFORM setval('warren.subject_ids', last_value + 1000000) FROM warren.subject_ids;
-        -- Only a crash or a promotion empties this table, and only they can undo a claim.
-        DELETE FROM warren.boot;
-        IF NOT FOUND THEN
+        PERFORM warren.restart_timeouts();
+        -- Only a clean restart leaves this copy's mark. A crash, a promotion or a restore can undo a claim.
+        IF NOT EXISTS (SELECT FROM warren.boot WHERE site = warren.site()) THEN
             UPDATE warren.queues q SET doubted_up_to = (SELECT position FROM warren.totals(q.id));
         END IF;
-        INSERT INTO warren.boot VALUES (1 + random() * 1e15, pg_postmaster_start_time()) RETURNING epoch INTO current;
+        DELETE FROM warren.boot;
+        INSERT INTO warren.boot VALUES (1 + random() * 1e15, pg_postmaster_start_time(), warren.site()) RETURNING epoch INTO current;
     END IF;
     RETURN current;
 END $$;
@@ -518,10 +557,13 @@ RETURNS TABLE (at timestamptz, queue_id bigint, vhost_id integer) LANGUAGE sql S
     UNION ALL (SELECT due_at, NULL, vhost_id FROM warren.schedules WHERE chore = 10 AND due_at BETWEEN since AND until ORDER BY 1 LIMIT most)
 $$;
 
--- No earlier time can still be committed, since a transaction writes none before its own start.
+-- No earlier time can still be committed, since a transaction writes none before its own start. PostgreSQL hides when the
+-- transactions of another login began, so those are taken to be as old as a node lets a step become.
 CREATE FUNCTION warren.horizon() RETURNS timestamptz LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN (SELECT least(min(xact_start), now()) - interval '100 milliseconds' FROM pg_stat_get_activity(NULL) WHERE application_name = 'warren');
+    RETURN (
+        SELECT least(min(CASE WHEN backend_start IS NULL THEN now() - interval '10 seconds' ELSE xact_start END), now()) - interval '100 milliseconds'
+        FROM pg_stat_get_activity(NULL) WHERE application_name = 'warren');
 END $$;
 
 -- Tells, as JSON, which vhosts have work for each chore from since[n] up to lags_ms[n] ago, and which have SQL publishes that

@@ -77,6 +77,7 @@ func ResetPassword(ctx context.Context, databaseURL, user, password string) erro
 	}
 	defer db.Close()
 	store := access.New(db)
+	ctx = pg.As(ctx, model.Actor{User: "warren reset-password", Address: "database"})
 	if user == model.FirstAdministrator {
 		if unlocked, err := store.Unlock(ctx, hash); err != nil || unlocked {
 			return err

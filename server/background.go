@@ -37,6 +37,9 @@ func (n *Node) startBackground() {
 	n.repeat(ctx, "renewing consumers", func(ctx context.Context) (time.Duration, error) {
 		return catalog.ConsumerTimeout / 6, b.RenewConsumers(ctx)
 	})
+	n.repeat(ctx, "noting the use of tokens", func(ctx context.Context) (time.Duration, error) {
+		return time.Second, b.Auth.NoteTokenUses(ctx)
+	})
 	n.repeat(ctx, "watching for frozen nodes", func(ctx context.Context) (time.Duration, error) {
 		ended, err := n.db.EndFrozenSessions(ctx)
 		if ended > 0 {
@@ -47,8 +50,15 @@ func (n *Node) startBackground() {
 		}
 		return time.Second, nil
 	})
+	n.repeat(ctx, "watching this node's own sessions", func(ctx context.Context) (time.Duration, error) {
+		if err := n.db.GuardOwnSessions(ctx); err != nil {
+			return time.Second, err
+		}
+		return time.Hour, nil
+	})
 	n.repeat(ctx, "housekeeping", func(ctx context.Context) (time.Duration, error) {
-		return time.Minute, errors.Join(b.Catalog.TrimRoutingLog(ctx), n.db.ShrinkIndexes(ctx))
+		return time.Minute, errors.Join(
+			n.db.CatchUpIDs(ctx), b.Catalog.TrimRoutingLog(ctx), n.users.TrimAudit(ctx, n.config.AuditRetention), n.db.ShrinkIndexes(ctx))
 	})
 }
 

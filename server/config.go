@@ -34,6 +34,8 @@ type Config struct {
 	DatabaseConnections                 int
 	// DrainDelay is how long /readyz fails before the listener closes.
 	DrainDelay time.Duration
+	// AuditRetention is how long an entry of the audit log is kept.
+	AuditRetention time.Duration
 	// ActionTime is how long an action on stored messages runs before it answers with a cursor.
 	ActionTime time.Duration
 
@@ -57,6 +59,7 @@ func (c Config) withDefaults() Config {
 	c.MaxStreams = cmp.Or(c.MaxStreams, 10_000)
 	c.MaxChannels = cmp.Or(c.MaxChannels, 10_000)
 	c.DatabaseConnections = cmp.Or(c.DatabaseConnections, 16)
+	c.AuditRetention = cmp.Or(c.AuditRetention, 90*24*time.Hour)
 	c.ActionTime = cmp.Or(c.ActionTime, 20*time.Second)
 	c.Version = cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -74,7 +77,7 @@ func (c Config) Check() error {
 		return fmt.Errorf("--no-auth needs a loopback address in --listen, and %q is not one", c.Listen)
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
-	case min(c.MaxPayloadBytes, c.MaxRequestBytes, c.MaxHeadersBytes, c.MaxBufferedBytes, int64(c.DrainDelay)) < 0,
+	case min(c.MaxPayloadBytes, c.MaxRequestBytes, c.MaxHeadersBytes, c.MaxBufferedBytes, int64(c.DrainDelay), int64(c.AuditRetention)) < 0,
 		min(c.MaxWaiters, c.MaxStreams, c.MaxChannels, c.DatabaseConnections) < 0:
 		return errors.New("no limit or delay can be negative")
 	case max(c.MaxPayloadBytes, c.MaxHeadersBytes) > largestBody, c.MaxRequestBytes > 2*largestBody:

@@ -41,22 +41,24 @@ func writeAccess(ctx context.Context, tx pgx.Tx, changes model.Definitions, ids 
 		Configure string `json:"configure"`
 		Write     string `json:"write"`
 		Read      string `json:"read"`
+		Send      string `json:"send"`
 	}
 	users := pg.InsertInto("warren.users", `name, password_hash, tags`)
 	users.SQL += `ON CONFLICT (name) DO UPDATE SET password_hash = excluded.password_hash, tags = excluded.tags`
-	const permissionRows = `json_to_recordset($1) AS r (vhost_id integer, user_name text, configure text, write text, read text)
+	const permissionRows = `json_to_recordset($1) AS r (vhost_id integer, user_name text, configure text, write text, read text, send text)
 		JOIN warren.users u ON u.name = r.user_name COLLATE "C"`
 	granted := pg.RowSet{SQL: `
-		INSERT INTO warren.permissions (vhost_id, user_id, configure, write, read)
-		SELECT r.vhost_id, u.id, r.configure, r.write, r.read FROM ` + permissionRows + `
-		ON CONFLICT (vhost_id, user_id) DO UPDATE SET configure = excluded.configure, write = excluded.write, read = excluded.read`}
+		INSERT INTO warren.permissions (vhost_id, user_id, configure, write, read, send)
+		SELECT r.vhost_id, u.id, r.configure, r.write, r.read, r.send FROM ` + permissionRows + `
+		ON CONFLICT (vhost_id, user_id)
+		DO UPDATE SET configure = excluded.configure, write = excluded.write, read = excluded.read, send = excluded.send`}
 	revoked := pg.RowSet{SQL: `DELETE FROM warren.permissions p USING ` + permissionRows + ` WHERE p.vhost_id = r.vhost_id AND p.user_id = u.id`}
 	for _, u := range changes.Users {
 		users.Add(userRow{u.Name, u.PasswordHash, append([]string{}, u.Tags...)})
 	}
 	for _, v := range changes.Vhosts {
 		for _, p := range v.Permissions {
-			granted.Add(permissionRow{ids[v.Name], p.User, p.Configure, p.Write, p.Read})
+			granted.Add(permissionRow{ids[v.Name], p.User, p.Configure, p.Write, p.Read, p.Send})
 		}
 		for _, name := range v.Barred {
 			revoked.Add(permissionRow{VhostID: ids[v.Name], User: name})

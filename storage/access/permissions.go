@@ -10,7 +10,7 @@ import (
 )
 
 const selectPermissions = `
-	SELECT v.name, u.name, p.configure, p.write, p.read
+	SELECT v.name, u.name, p.configure, p.write, p.read, p.send
 	FROM warren.permissions p JOIN warren.vhosts v ON v.id = p.vhost_id JOIN warren.users u ON u.id = p.user_id `
 
 // Permissions lists the rights granted in a vhost, by user.
@@ -23,7 +23,7 @@ func (s *Store) Permissions(ctx context.Context, vhost string, page model.Page) 
 }
 
 func scanPermission(row pgx.Row) (p model.Permission, err error) {
-	err = row.Scan(&p.Vhost, &p.User, &p.Configure, &p.Write, &p.Read)
+	err = row.Scan(&p.Vhost, &p.User, &p.Configure, &p.Write, &p.Read, &p.Send)
 	return p, err
 }
 
@@ -56,18 +56,16 @@ func (s *Store) SetPermission(ctx context.Context, vhost, user string, change mo
 		if _, err := findUser(ctx, tx, user); err != nil {
 			return err
 		}
-		inserted, err := tx.Exec(ctx, `
-			INSERT INTO warren.permissions (vhost_id, user_id, configure, write, read)
-			VALUES (`+pg.VhostID("$1")+`, `+userID("$2")+`, '', '', '') ON CONFLICT DO NOTHING`, vhost, user)
-		if err != nil {
-			return err
-		}
-		created = inserted.RowsAffected() == 1
-		permission, err = scanPermission(tx.QueryRow(ctx, `
-			UPDATE warren.permissions SET configure = coalesce($3, configure), write = coalesce($4, write), read = coalesce($5, read)
-			WHERE vhost_id = `+pg.VhostID("$1")+` AND user_id = `+userID("$2")+`
-			RETURNING $1, $2, configure, write, read`, vhost, user, change.Configure, change.Write, change.Read))
-		return err
+		p := &permission
+		return tx.QueryRow(ctx, `
+			INSERT INTO warren.permissions AS p (vhost_id, user_id, configure, write, read, send)
+			VALUES (`+pg.VhostID("$1")+`, `+userID("$2")+`, coalesce($3, ''), coalesce($4, ''), coalesce($5, ''), coalesce($6, ''))
+			ON CONFLICT (vhost_id, user_id) DO UPDATE
+			SET configure = coalesce($3, p.configure), write = coalesce($4, p.write), read = coalesce($5, p.read), send = coalesce($6, p.send)
+			RETURNING $1, $2, configure, write, read, send,
+			          NOT EXISTS (SELECT FROM warren.permissions WHERE vhost_id = p.vhost_id AND user_id = p.user_id)`,
+			vhost, user, change.Configure, change.Write, change.Read, change.Send,
+		).Scan(&p.Vhost, &p.User, &p.Configure, &p.Write, &p.Read, &p.Send, &created)
 	})
 	return permission, created, err
 }

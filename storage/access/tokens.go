@@ -10,7 +10,7 @@ import (
 )
 
 const selectTokens = `
-	SELECT u.name, t.id, t.digest, t.description, t.created_at, t.expires_at
+	SELECT u.name, t.id, t.digest, t.description, t.created_at, t.expires_at, t.last_used_at
 	FROM warren.tokens t JOIN warren.users u ON u.id = t.user_id `
 
 // Tokens lists a user's tokens by id.
@@ -35,16 +35,17 @@ func (s *Store) CreateToken(ctx context.Context, token model.Token) (model.Token
 		if _, err := findUser(ctx, tx, token.User); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `DELETE FROM warren.tokens WHERE user_id = `+userID("$1")+` AND expires_at <= now()`, token.User); err != nil {
-			return err
-		}
 		var others int
-		err := tx.QueryRow(ctx, `
+		p := pg.NewPipeline(ctx, tx.Conn())
+		p.ActAs(model.Actor{}) // nobody revokes these
+		p.Add(`DELETE FROM warren.tokens WHERE user_id = `+userID("$1")+` AND expires_at <= now()`, token.User)
+		p.ActAs(pg.ActorOf(ctx))
+		p.Add(`
 			INSERT INTO warren.tokens AS t (user_id, id, digest, description, expires_at) VALUES (`+userID("$1")+`, $2, $3, $4, $5)
 			RETURNING created_at, expires_at, (SELECT count(*) FROM warren.tokens WHERE user_id = t.user_id)`,
 			token.User, token.ID, token.Digest, token.Description, token.ExpiresAt,
-		).Scan(&token.CreatedAt, &token.ExpiresAt, &others)
-		switch {
+		).Into(&token.CreatedAt, &token.ExpiresAt, &others)
+		switch err := p.Send(); {
 		case err != nil:
 			return err
 		case token.ExpiresAt != nil && !token.ExpiresAt.After(token.CreatedAt):
@@ -67,5 +68,22 @@ func (s *Store) DeleteToken(ctx context.Context, user, id string) error {
 			_, err = tx.Exec(ctx, `DELETE `+token, user, id)
 		}
 		return err
+	})
+}
+
+// NoteUse records that tokens have just been used. It waits for nobody: a row that is locked is being noted or revoked.
+func (s *Store) NoteUse(ctx context.Context, tokens []model.Token) error {
+	users, ids := make([]string, len(tokens)), make([]string, len(tokens))
+	for i, token := range tokens {
+		users[i], ids[i] = token.User, token.ID
+	}
+	return s.db.Look(ctx, func(p *pg.Pipeline) error {
+		p.SkipFlush()
+		p.Add(`
+			UPDATE warren.tokens SET last_used_at = now() WHERE ctid = ANY (ARRAY(
+				SELECT t.ctid FROM unnest($1::text[], $2::text[]) AS used (user_name, token_id),
+				LATERAL (SELECT ctid FROM warren.tokens WHERE user_id = `+userID("user_name")+` AND id = token_id FOR NO KEY UPDATE SKIP LOCKED) t))`,
+			users, ids)
+		return nil
 	})
 }

@@ -48,16 +48,11 @@ func (s *Store) SetUser(ctx context.Context, name string, change model.UserChang
 					return err
 				}
 			}
-			inserted, err := tx.Exec(ctx, `
-				INSERT INTO warren.users (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM warren.users WHERE name = $1)`, name)
-			if err != nil {
-				return err
-			}
-			created = inserted.RowsAffected() == 1
 			return tx.QueryRow(ctx, `
-				UPDATE warren.users SET password_hash = coalesce($2, password_hash), tags = coalesce($3, tags) WHERE name = $1
-				RETURNING name, password_hash, tags, created_at`, name, change.PasswordHash, change.Tags,
-			).Scan(&user.Name, &user.PasswordHash, &user.Tags, &user.CreatedAt)
+				INSERT INTO warren.users AS u (name, password_hash, tags) VALUES ($1, coalesce($2, ''), coalesce($3, '{}'::text[]))
+				ON CONFLICT (name) DO UPDATE SET password_hash = coalesce($2, u.password_hash), tags = coalesce($3, u.tags)
+				RETURNING name, password_hash, tags, created_at, `+userID("$1")+` IS NULL`, name, change.PasswordHash, change.Tags,
+			).Scan(&user.Name, &user.PasswordHash, &user.Tags, &user.CreatedAt, &created)
 		})
 	})
 	return user, created, err
@@ -68,8 +63,8 @@ func (s *Store) SetUser(ctx context.Context, name string, change model.UserChang
 func (s *Store) DeleteUser(ctx context.Context, name string) error {
 	return s.db.Transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `
-			UPDATE warren.channels SET expires_at = now()
-			WHERE user_name = $1 AND expires_at > now() AND `+userID("$1")+` IS NOT NULL`, name); err != nil {
+			UPDATE warren.channels SET ended = true, expires_at = now()
+			WHERE user_name = $1 AND NOT ended AND `+userID("$1")+` IS NOT NULL`, name); err != nil {
 			return err
 		}
 		return keepAnAdministrator(ctx, tx, func() error {

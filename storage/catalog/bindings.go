@@ -56,6 +56,9 @@ func findEnds(p *pg.Pipeline, vhostID int32, b model.Binding) (ends Ends, err er
 func (s *Store) Bind(ctx context.Context, vhost string, b model.Binding, check func(Ends) error) (created bool, err error) {
 	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, vhostID int32) error {
 		ends, err := findEnds(p, vhostID, b)
+		if err == nil {
+			err = check(ends)
+		}
 		if err != nil {
 			return err
 		}
@@ -63,7 +66,7 @@ func (s *Store) Bind(ctx context.Context, vhost string, b model.Binding, check f
 		p.Add(`INSERT INTO warren.bindings (vhost_id, id, `+bindingColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT DO NOTHING RETURNING true`,
 			vhostID, b.ID(), b.Source, b.Destination, b.ToExchange, b.RoutingKey, b.Arguments).Into(&created)
-		return check(ends)
+		return nil
 	})
 	return created, err
 }

@@ -11,11 +11,10 @@ import (
 
 const (
 	channelColumns = `c.id, c.token, c.vhost_id, c.user_name, coalesce(c.prefetch, 0), c.confirm, c.timeout_ms, c.created_at, c.expires_at`
-	// The time is tested in a form that no index serves, since the one on expires_at would be a poor choice.
 	selectChannels = `
 		SELECT ` + channelColumns + `, t.published, t.leased + (
 			SELECT coalesce(sum(u.leased), 0) FROM warren.consumers s, warren.totals(s.id) u WHERE s.channel_id = c.id)
-		FROM warren.channels c, warren.totals(c.id) t WHERE (c.expires_at > now()) IS TRUE `
+		FROM warren.channels c, warren.totals(c.id) t WHERE NOT c.ended `
 )
 
 func scanChannel(row pgx.Row) (c model.Channel, err error) {
@@ -85,11 +84,11 @@ func (s *Store) RenewChannels(ctx context.Context, vhost string, uses []ChannelU
 				SELECT c.*, u.user_name AS asker
 				FROM (SELECT DISTINCT unnest($2::text[]) AS token, unnest($3::text[]) AS user_name ORDER BY 1) u,
 				LATERAL (SELECT * FROM warren.channels WHERE token = u.token LIMIT 1) c
-				WHERE c.vhost_id = `+pg.VhostID("$1")+` AND c.expires_at > now()
+				WHERE c.vhost_id = `+pg.VhostID("$1")+` AND NOT c.ended
 			), renewed AS (
 				UPDATE warren.channels SET expires_at = clock_timestamp() + warren.ms(timeout_ms + least(timeout_ms / 10, 1000))
 				WHERE id = ANY (ARRAY(SELECT id FROM open WHERE asker = user_name AND expires_at < now() + warren.ms(timeout_ms)))
-				  AND (expires_at > clock_timestamp()) IS TRUE -- unless it has just been ended
+				  AND NOT ended
 			)
 			SELECT `+channelColumns+`, 0, 0 FROM open c`, vhost, tokens, users), &found, scanChannel)
 	})
@@ -104,7 +103,7 @@ func (s *Store) RenewChannels(ctx context.Context, vhost string, uses []ChannelU
 func lockOpenChannel(p *pg.Pipeline, id int64) error {
 	var open bool
 	p.Add(`SELECT warren.lock($1)`, []int64{id})
-	p.Add(`SELECT expires_at > clock_timestamp() FROM warren.channels WHERE id = $1`, id).Into(&open)
+	p.Add(`SELECT NOT ended FROM warren.channels WHERE id = $1`, id).Into(&open)
 	if err := p.Send(); err != nil || open {
 		return err
 	}

@@ -68,7 +68,7 @@ func (s *Store) RenewConsumers(ctx context.Context, ids []int64) (ended []int64,
 		p.Add(`
 			WITH renewed AS (
 				UPDATE warren.consumers SET expires_at = now() + $2::interval
-				WHERE id = ANY ($1) AND (expires_at > clock_timestamp()) IS TRUE RETURNING id)
+				WHERE id = ANY ($1) AND NOT ended RETURNING id)
 			SELECT ARRAY(SELECT unnest($1::bigint[]) EXCEPT SELECT id FROM renewed)`, ids, ConsumerTimeout).Into(&ended)
 		return nil
 	})

@@ -68,10 +68,10 @@ func readVhostDefinitions(ctx context.Context, tx pgx.Tx, vhosts []model.Vhost) 
 		func(v *model.VhostDefinition) { v.Bindings = append(v.Bindings, b) },
 		&b.Source, &b.Destination, &b.ToExchange, &b.RoutingKey, &b.Arguments)
 	var p model.PermissionDefinition
-	each(`SELECT vhost_id, name, configure, write, read FROM warren.permissions JOIN warren.users u ON u.id = user_id
+	each(`SELECT vhost_id, name, configure, write, read, send FROM warren.permissions JOIN warren.users u ON u.id = user_id
 		WHERE vhost_id = ANY($1) ORDER BY name`,
 		func(v *model.VhostDefinition) { v.Permissions = append(v.Permissions, p) },
-		&p.User, &p.Configure, &p.Write, &p.Read)
+		&p.User, &p.Configure, &p.Write, &p.Read, &p.Send)
 	var s model.Schedule
 	each(`SELECT vhost_id, `+scheduleColumns+` FROM warren.schedules WHERE vhost_id = ANY($1) ORDER BY name`,
 		func(v *model.VhostDefinition) { v.Schedules, s = append(v.Schedules, s), model.Schedule{} },

@@ -8,14 +8,14 @@ import (
 )
 
 // Channels and consumers hold leases, and so are called holders. One goes in three stages, since it may hold too many
-// for one transaction: it is ended, the engine takes its leases back, and it is removed. An ended holder is one whose
-// time is up, so upkeep finishes the work if a node stops half way.
+// for one transaction: it is ended, the engine takes its leases back, and it is removed. An ended holder's
+// time is up too, so upkeep finishes the work if a node stops half way.
 
-// TimedOut returns some of a vhost's holders whose time ran out at or after a moment.
-func (s *Store) TimedOut(ctx context.Context, vhostID int32, since time.Time) (ids []int64, err error) {
+// TimedOut returns some of a vhost's holders whose time ran out between two moments.
+func (s *Store) TimedOut(ctx context.Context, vhostID int32, since, until time.Time) (ids []int64, err error) {
 	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
-		const due = ` WHERE expires_at BETWEEN $2 AND now() AND (vhost_id = $1) IS TRUE ORDER BY expires_at LIMIT 100)`
-		p.Add(`SELECT ARRAY(SELECT id FROM warren.channels`+due+` || ARRAY(SELECT id FROM warren.consumers`+due, vhostID, since).Into(&ids)
+		const due = ` WHERE expires_at BETWEEN $2 AND $3 AND (vhost_id = $1) IS TRUE ORDER BY expires_at LIMIT 100)`
+		p.Add(`SELECT ARRAY(SELECT id FROM warren.channels`+due+` || ARRAY(SELECT id FROM warren.consumers`+due, vhostID, since, until).Into(&ids)
 		return nil
 	})
 	return ids, err
@@ -35,12 +35,13 @@ func (s *Store) WithConsumers(ctx context.Context, channelID int64) (all []int64
 // EndHolders sees to it that the holders, and the consumers of those that are channels, get no further lease.
 // It returns those that exist: one that has been removed may have left with its leases.
 func (s *Store) EndHolders(ctx context.Context, ids []int64) (all []int64, err error) {
+	const end = `ended = true, expires_at = least(expires_at, now())`
 	err = s.db.Pipe(ctx, func(p *pg.Pipeline) error {
 		p.SkipFlush()                        // their removal flushes this too
 		p.Add(`SELECT warren.lock($1)`, ids) // first, so that nobody subscribes unseen
 		p.Add(`SELECT warren.lock(`+withConsumers+`)`, ids)
-		p.Add(`UPDATE warren.channels SET expires_at = now() WHERE id = ANY ($1) AND (expires_at > now()) IS TRUE`, ids)
-		p.Add(`UPDATE warren.consumers SET expires_at = now() WHERE id = ANY (`+withConsumers+`) AND (expires_at > now()) IS TRUE`, ids)
+		p.Add(`UPDATE warren.channels SET `+end+` WHERE id = ANY ($1) AND NOT ended`, ids)
+		p.Add(`UPDATE warren.consumers SET `+end+` WHERE id = ANY (`+withConsumers+`) AND NOT ended`, ids)
 		p.Add(`SELECT ARRAY(SELECT id FROM warren.channels WHERE id = ANY ($1) UNION SELECT id FROM warren.consumers WHERE id = ANY (`+withConsumers+`))`, ids).
 			Into(&all)
 		return nil

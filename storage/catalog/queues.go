@@ -143,8 +143,10 @@ func (s *Store) DeleteQueue(ctx context.Context, vhost, name string, check func(
 		} else if err != nil {
 			return err
 		}
-		p.Add(`DELETE FROM warren.queues WHERE id = $1`, queue.ID)
-		return check(queue)
+		if err = check(queue); err == nil {
+			p.Add(`DELETE FROM warren.queues WHERE id = $1`, queue.ID)
+		}
+		return err
 	})
 	return id, err
 }

@@ -87,12 +87,15 @@ func (s *Store) EditSchedule(ctx context.Context, vhost, name string, edit Sched
 			return err
 		}
 		edited, err := edit(current)
+		if err != nil {
+			return err
+		}
 		if edited == nil {
 			p.Add(`DELETE FROM warren.schedules`+scheduleByName, vhost, name)
 		} else {
 			p.Add(saveSchedule, scheduleRow(vhostID, *edited)...).Into(scheduleTargets(&saved)...)
 		}
-		return err
+		return nil
 	})
 	return saved, err
 }

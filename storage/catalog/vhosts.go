@@ -6,15 +6,23 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/warrenmq/warren/storage/batch"
 	"github.com/warrenmq/warren/storage/model"
 	"github.com/warrenmq/warren/storage/pg"
 )
 
 // Store reads and changes the catalog. It is safe for concurrent use.
-type Store struct{ db *pg.DB }
+type Store struct {
+	db      *pg.DB
+	changes batch.Merger[string, change, error]
+}
 
 // New returns a store.
-func New(db *pg.DB) *Store { return &Store{db} }
+func New(db *pg.DB) *Store {
+	s := &Store{db: db}
+	s.changes.Flush, s.changes.Limit = s.flushChanges, 200
+	return s
+}
 
 // Epoch changes when PostgreSQL restarts or fails over. What was read in another epoch may have been undone.
 func (s *Store) Epoch() int64 { return s.db.Epoch() }
@@ -24,21 +32,6 @@ const selectVhosts = `SELECT id, name, created_at FROM warren.vhosts `
 func scanVhost(row pgx.Row) (v model.Vhost, err error) {
 	err = row.Scan(&v.ID, &v.Name, &v.CreatedAt)
 	return v, err
-}
-
-// changeTopology runs work under the vhost's lock, which puts its changes in order.
-func (s *Store) changeTopology(ctx context.Context, vhost string, work func(p *pg.Pipeline, vhostID int32) error) error {
-	return s.db.PipeWith(ctx, pg.Slow, func(p *pg.Pipeline) error {
-		var id int32
-		p.Add(`SELECT id FROM warren.vhosts WHERE name = $1 FOR NO KEY UPDATE`, vhost).Into(&id)
-		if err := p.Send(); err != nil {
-			return err
-		}
-		if id == 0 {
-			return model.Missing("vhost", vhost)
-		}
-		return work(p, id)
-	})
 }
 
 // DeclareVhost creates a vhost, with its standard exchanges, unless it exists.

@@ -82,6 +82,8 @@ type job struct {
 	raises bool
 	// gaveWay says that it has let consumers go first.
 	gaveWay bool
+	// entry, unless it is nil, goes to the audit log if the command changes anything.
+	entry *model.AuditEntry
 }
 
 type result struct {
@@ -105,9 +107,16 @@ func EntrySize(entry *rules.Entry) int {
 }
 
 // Do runs a command. The error is the command's refusal, or the failure of its step.
-func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (outcome rules.Outcome, err error) {
+func (e *Engine) Do(vhost model.VhostRef, command rules.Command) (rules.Outcome, error) {
+	return e.do(vhost, command, nil)
+}
+
+func (e *Engine) do(vhost model.VhostRef, command rules.Command, entry *model.AuditEntry) (outcome rules.Outcome, err error) {
 	for command != nil {
 		j := newJob(command)
+		if !changed(outcome) {
+			j.entry = entry
+		}
 		part, err := e.submit(lane{vhost: vhost, flushes: j.needs.Flushes, bulky: j.size > StepBytes, beside: j.needs.Lockless && len(j.needs.Acks) >= many}, j)
 		if err != nil && outcome.Done > 0 {
 			err = model.Interrupted(err)

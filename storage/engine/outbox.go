@@ -112,6 +112,10 @@ func (e *Engine) DiscardKept(ctx context.Context, vhostID int32, ids []int64) (k
 			WITH discarded AS (
 				DELETE FROM warren.outbox WHERE id = ANY ($2) AND (vhost_id = $1 AND num_nulls(retry_at) = 0) IS TRUE RETURNING coalesce(ordering_key, ''))
 			SELECT ARRAY(TABLE discarded)`, vhostID, ids).Into(&keys)
+		if err := p.Send(); err != nil || len(keys) == 0 {
+			return err
+		}
+		p.Add(`SELECT warren.record('outbox.discard', name, name) FROM warren.vhosts WHERE id = $1`, vhostID)
 		return nil
 	})
 	return keys, err

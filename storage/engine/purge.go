@@ -38,9 +38,12 @@ func (e *Engine) sweepAll(ctx context.Context, selection Selection, act Act) (do
 	return action.Done, err
 }
 
-// Purge discards the messages that are in the given states when it starts. A caller that goes away does not stop it.
-func (e *Engine) Purge(ctx context.Context, vhost model.VhostRef, queueID int64, states []model.State) (int64, error) {
-	purged, err := e.sweepAll(context.WithoutCancel(ctx), Selection{QueueID: queueID, States: states}, e.Sweeping(vhost, rules.Purge))
+// Purge discards the messages that are in the given states when it starts.
+func (e *Engine) Purge(ctx context.Context, vhost model.VhostRef, queue model.QueueRef, states []model.State) (int64, error) {
+	audited := e.Audited(ctx, vhost, "messages.purge", queue.Name)
+	purged, err := e.sweepAll(ctx, Selection{QueueID: queue.ID, States: states}, func(found []model.Peeked) (rules.Outcome, error) {
+		return audited.Do(rules.Sweep{Event: rules.Purge, Places: PlacesOf(found)})
+	})
 	if purged > 0 {
 		err = model.Interrupted(err)
 	}

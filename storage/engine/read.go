@@ -103,8 +103,8 @@ func (r *reading) readHolders(p *pg.Pipeline, ids []int64) {
 	}
 	p.Add(`
 		SELECT h.id, t.leased, t.published, (SELECT count(*) FROM warren.lapsed WHERE holder_id = h.id) FROM (
-			SELECT id, expires_at FROM warren.consumers WHERE id = ANY ($1) UNION ALL SELECT id, expires_at FROM warren.channels WHERE id = ANY ($1)
-		) h, warren.totals(h.id) t WHERE h.expires_at > clock_timestamp()`, ids,
+			SELECT id, ended FROM warren.consumers WHERE id = ANY ($1) UNION ALL SELECT id, ended FROM warren.channels WHERE id = ANY ($1)
+		) h, warren.totals(h.id) t WHERE NOT h.ended`, ids,
 	).Each(func(rows pgx.Rows) error {
 		raw := rows.RawValues()
 		id := decodeInt(raw[0])

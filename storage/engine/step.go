@@ -125,6 +125,9 @@ func (s *step) attempt(p *pg.Pipeline) error {
 		if j.command != nil && s.results[i].busy == 0 {
 			s.results[i].Outcome = decision.Apply(j.command)
 		}
+		if j.entry != nil && changed(s.results[i].Outcome) {
+			writeEntry(p, j.entry)
+		}
 	}
 	for _, claim := range s.claims {
 		decision.Deal(claim)

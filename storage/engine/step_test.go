@@ -24,7 +24,7 @@ func TestALargeBodyIsStoredOnceAndGoesWithItsLastCopy(t *testing.T) {
 		t.Errorf("the body has %d bytes", len(deliveries[0].Body))
 	}
 	r.ack(deliveries)
-	_, err = r.Purge(ctx, vhost, purged.ID, []model.State{model.Ready})
+	_, err = r.Purge(ctx, vhost, model.QueueRef{ID: purged.ID}, []model.State{model.Ready})
 	check(t, err)
 	r.want(1, `SELECT copies FROM warren.bodies`)
 

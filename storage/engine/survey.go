@@ -67,6 +67,8 @@ type Surveyor struct {
 	floors [NewPosts]time.Time
 	// seen is the snapshot of the last survey.
 	seen string
+	// The last survey was sent at askedAt, by the node's steady clock, and was told that the time was "told".
+	askedAt, told time.Time
 }
 
 // NewSurveyor returns one that starts by looking at everything.
@@ -96,7 +98,7 @@ func (s *Surveyor) Survey(ctx context.Context, idle time.Duration) (tasks []Task
 			FirstID     int64 `json:"first_id"`
 		}
 	)
-	db := s.engine.db
+	db, askedAt := s.engine.db, time.Now()
 	err = db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.QueryRow(ctx, `SELECT * FROM warren.survey($1, $2, $3, $4)`, s.floors[:], lagsMs[:], mostSurveyed, s.seen).
 			Scan(&seen, &epoch, &now, &horizon, &next, &work, &posted)
@@ -108,6 +110,11 @@ func (s *Surveyor) Survey(ctx context.Context, idle time.Duration) (tasks []Task
 		s.epoch = epoch
 		s.Forget() // rows may have come back below the floors
 		return s.Survey(ctx, idle)
+	}
+	if stepped, err := s.noticeStep(ctx, askedAt, now); err != nil {
+		return nil, idle, err
+	} else if stepped {
+		return nil, 0, nil
 	}
 
 	wait = min(idle, model.Or(next, now.Add(idle)).Sub(now))
@@ -133,4 +140,22 @@ func (s *Surveyor) Survey(ctx context.Context, idle time.Duration) (tasks []Task
 	}
 	s.seen = seen
 	return tasks, wait, nil
+}
+
+// noticeStep tells whether the database's clock has jumped since the last survey. After a jump ahead, whatever had to be renewed
+// seems overdue, and gets its time again. After a jump back, deadlines may lie below the floors.
+func (s *Surveyor) noticeStep(ctx context.Context, askedAt, told time.Time) (stepped bool, err error) {
+	const tolerance = 500 * time.Millisecond
+	passed := told.Sub(s.told)
+	if stepped = !s.told.IsZero() && (passed > time.Since(s.askedAt)+tolerance || passed < 0); stepped {
+		s.Forget()
+		err = s.engine.db.Transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, `SELECT warren.restart_timeouts()`)
+			return err
+		})
+	}
+	if err == nil {
+		s.askedAt, s.told = askedAt, told
+	}
+	return stepped, err
 }

@@ -53,16 +53,17 @@ type Token struct {
 	Description string
 	CreatedAt   time.Time
 	ExpiresAt   *time.Time
+	LastUsedAt  *time.Time
 }
 
 // Permission is a user's rights in a vhost, each a pattern over names.
 type Permission struct {
-	Vhost, User, Configure, Write, Read string
+	Vhost, User, Configure, Write, Read, Send string
 }
 
 // PermissionChange states some of a permission's patterns. Nil keeps a pattern as it is.
 type PermissionChange struct {
-	Configure, Write, Read *string
+	Configure, Write, Read, Send *string
 }
 
 // Access is all that decides who may do what, at one moment.

@@ -40,5 +40,5 @@ type QueueDefinition struct {
 
 // PermissionDefinition is a user's rights in a vhost.
 type PermissionDefinition struct {
-	User, Configure, Write, Read string
+	User, Configure, Write, Read, Send string
 }

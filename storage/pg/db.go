@@ -30,7 +30,7 @@ type Options struct {
 	URL string
 	// DirectURL bypasses a transaction pooler, for LISTEN. It may be empty.
 	DirectURL string
-	// Connections bounds the pool. Two more are kept apart: one to listen and one for the watchdog.
+	// Connections bounds the pool. Two more are kept apart, one to listen and one for the watchdog, and a third if the login does not own the schema.
 	Connections int
 }
 
@@ -100,7 +100,10 @@ func (db *DB) connect(ctx context.Context) (err error) {
 			break
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return db.CatchUpIDs(ctx)
 }
 
 func configure(url string) (*pgxpool.Config, error) {
@@ -112,6 +115,7 @@ func configure(url string) (*pgxpool.Config, error) {
 	// The survey and the watchdog know Warren's sessions by this name.
 	conn.RuntimeParams["application_name"] = "warren"
 	conn.RuntimeParams["client_encoding"] = "UTF8"
+	conn.OnNotice = noteUnreplicated
 	conn.ConnectTimeout = min(conn.ConnectTimeout, connectTimeout)
 	if conn.ValidateConnect == nil {
 		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
@@ -155,6 +159,7 @@ func greet(ctx context.Context, conn *pgx.Conn) (epoch int64, err error) {
 	if err := p.Send(); err != nil {
 		return 0, err
 	}
+	socketOf(conn).epoch.Store(epoch)
 	conn.TypeMap().RegisterTypes([]*pgtype.Type{
 		{Name: "warren.message", OID: message, Codec: pgtype.ByteaCodec{}},
 		{Name: "warren._message", OID: messages, Codec: pgtype.ByteaCodec{}},
@@ -162,11 +167,16 @@ func greet(ctx context.Context, conn *pgx.Conn) (epoch int64, err error) {
 	return epoch, nil
 }
 
-// Epoch changes when PostgreSQL restarts or fails over. What was cached in another epoch may have been undone.
+// Epoch changes when PostgreSQL restarts or fails over, or the schema is moved or restored. What was cached in another epoch may have been undone.
 func (db *DB) Epoch() int64 { return db.epoch.Load() }
 
-// NoteEpoch records the epoch that the database has just told.
-func (db *DB) NoteEpoch(epoch int64) { db.epoch.Store(epoch) }
+// NoteEpoch records the epoch that the database has just told. Connections outlive theirs where a pooler was turned
+// to another database, and would go on using the ids of the old one's types.
+func (db *DB) NoteEpoch(epoch int64) {
+	if db.epoch.Swap(epoch) != epoch {
+		db.pool.Reset()
+	}
+}
 
 // PoolUse tells how many of the node's connections are in use, open and allowed.
 func (db *DB) PoolUse() (inUse, open, most int32) {
@@ -178,4 +188,17 @@ func (db *DB) PoolUse() (inUse, open, most int32) {
 func (db *DB) Close() {
 	db.pool.Close()
 	db.reserved.Close()
+}
+
+// apart runs work on a connection of its own, outside the pools.
+func (db *DB) apart(ctx context.Context, config *pgx.ConnConfig, work func(*pgx.Conn) error) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	if err := db.prepare(ctx, conn); err != nil {
+		return err
+	}
+	return work(conn)
 }

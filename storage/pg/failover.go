@@ -2,6 +2,7 @@ package pg
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -28,7 +29,17 @@ type primary struct {
 type socket struct {
 	net.Conn
 	primary *primary
-	cut     atomic.Bool
+	// epoch is 0 until the server has told it.
+	epoch atomic.Int64
+	cut   atomic.Bool
+}
+
+func socketOf(conn *pgx.Conn) *socket {
+	transport := conn.PgConn().Conn()
+	if secure, ok := transport.(*tls.Conn); ok {
+		transport = secure.NetConn()
+	}
+	return transport.(*socket)
 }
 
 var errReplaced = errors.New("no longer the primary")
@@ -72,7 +83,8 @@ func (p *primary) track(config *pgconn.Config, barred *string) {
 	}
 }
 
-// found notes where a new reserved connection leads. Another address in the same epoch is another way to the same server.
+// found notes where a new reserved connection leads. Another address in the same epoch is another way to the same server,
+// and the same address in another epoch may have moved to a successor.
 func (p *primary) found(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
@@ -85,15 +97,14 @@ func (p *primary) found(ctx context.Context, conn *pgx.Conn) error {
 	defer p.mu.Unlock()
 	if address != p.address && epoch != p.epoch {
 		p.replaced = p.address
-		for s := range p.sockets {
-			if s.RemoteAddr().String() == p.replaced {
-				s.cut.Store(true)
-				_ = s.Conn.Close() // its user hears of it, and closes it again
-			}
-		}
-	}
-	if address == p.replaced {
+	} else if address == p.replaced {
 		p.replaced = ""
+	}
+	for s := range p.sockets {
+		if met := s.epoch.Load(); met != epoch && (met != 0 || s.RemoteAddr().String() == p.replaced) {
+			s.cut.Store(true)
+			_ = s.Conn.Close() // its user hears of it, and closes it again
+		}
 	}
 	p.address, p.epoch, p.suspect = address, epoch, p.replaced
 	return nil

@@ -9,19 +9,12 @@ import (
 	"github.com/warrenmq/warren/storage/schema"
 )
 
-// EndFrozenSessions ends Warren's own sessions that have waited in a transaction for their node for over
-// five seconds, and counts them. One that is in nobody's way gets a minute: it may be receiving a large body.
-// No timeout of PostgreSQL's covers a node that froze half way through sending or receiving.
-func (db *DB) EndFrozenSessions(ctx context.Context) (ended int, err error) {
-	const sql = `
-		SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity a
-		WHERE application_name = 'warren' AND datname = current_database() AND usename = session_user AND pid <> pg_backend_pid()
-		  AND xact_start IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite') AND state_change < now() - interval '5 seconds'
-		  AND (state_change < now() - interval '1 minute'
-		       OR EXISTS (SELECT FROM pg_locks l WHERE l.pid = a.pid AND locktype = 'advisory')
-		       OR EXISTS (SELECT FROM pg_stat_activity w WHERE w.wait_event_type = 'Lock' AND a.pid = ANY (pg_blocking_pids(w.pid))))`
-	err = db.onReserved(ctx, answerTimeout, func(ctx context.Context, conn *pgx.Conn) error { return conn.QueryRow(ctx, sql).Scan(&ended) })
-	return ended, err
+// CatchUpIDs moves on any sequence that is behind its rows, as all are after logical replication.
+func (db *DB) CatchUpIDs(ctx context.Context) error {
+	return db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `SELECT warren.catch_up_ids()`)
+		return err
+	})
 }
 
 // Ping reports whether the database answers, takes writes, and has a schema that this binary can use.

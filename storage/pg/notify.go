@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// listenCheck is how long a silent listening connection is trusted before it is tested.
+// listenCheck is how often a listening connection is tested. That also shows the watch for frozen nodes that its node is alive.
 const listenCheck = 5 * time.Second
 
 // CanListen is false where the only way to the database is a pooler.
@@ -24,32 +24,37 @@ func (db *DB) Notify(ctx context.Context, payloads []string) error {
 
 // Listen calls listening once it is, then heard for each payload, until the context or the connection ends.
 func (db *DB) Listen(ctx context.Context, listening func(), heard func(payload string)) error {
-	conn, err := pgx.ConnectConfig(ctx, db.direct)
-	if err != nil {
+	return db.apart(ctx, db.direct, func(conn *pgx.Conn) error {
+		listen := func() error {
+			ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+			defer cancel()
+			_, err := conn.Exec(ctx, `LISTEN warren`)
+			return err
+		}
+		err := listen()
+		if err == nil {
+			listening()
+		}
+		for err == nil {
+			if err = hearFor(ctx, conn, listenCheck, heard); err == nil {
+				err = listen()
+			}
+		}
 		return err
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	listen := func() error {
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		_, err := conn.Exec(ctx, `LISTEN warren`)
-		return err
-	}
-	if err := listen(); err != nil {
-		return err
-	}
-	listening()
+	})
+}
+
+func hearFor(ctx context.Context, conn *pgx.Conn, period time.Duration, heard func(payload string)) error {
+	waiting, cancel := context.WithTimeout(ctx, period)
+	defer cancel()
 	for {
-		waiting, cancel := context.WithTimeout(ctx, listenCheck)
 		notification, err := conn.WaitForNotification(waiting)
-		silent := waiting.Err() != nil && ctx.Err() == nil
-		cancel()
 		if notification != nil {
 			heard(notification.Payload)
-		} else if silent {
-			err = listen()
 		}
-		if err != nil {
+		if waiting.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
 			return err
 		}
 	}

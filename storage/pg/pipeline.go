@@ -41,6 +41,9 @@ func (db *DB) PipeWith(ctx context.Context, patience Patience, work func(*Pipeli
 		p := NewPipeline(ctx, session.conn)
 		p.Add(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 		p.Add(`SELECT warren.begin(true, $1)`, strconv.FormatInt(patience.LockWait.Milliseconds(), 10))
+		if actor := ActorOf(ctx); actor.User != "" {
+			p.ActAs(actor)
+		}
 		if err := work(p); err != nil {
 			return err
 		}

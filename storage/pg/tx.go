@@ -56,9 +56,13 @@ func (db *DB) run(ctx context.Context, timeout time.Duration, work func(context.
 		if err != nil && !current.conn.IsClosed() && current.conn.PgConn().TxStatus() != 'I' {
 			_, _ = current.conn.Exec(working, "ROLLBACK") // on failure the pool drops the connection
 		}
-		timedOut, broken := working.Err() != nil, current.conn.IsClosed()
+		timedOut, broken, warning := working.Err() != nil, current.conn.IsClosed(), takeUnreplicated(current.conn)
 		stop()
 		pooled.Release()
+		if warning != nil && err == nil {
+			return &model.Error{Code: model.OutcomeUnknown, Cause: warning,
+				Detail: "The database stopped waiting for its synchronous standby, so a failover may undo the request. Repeat it."}
+		}
 		if _, coded := errors.AsType[*model.Error](err); err == nil || coded {
 			return err
 		}
@@ -78,6 +82,22 @@ func (db *DB) run(ctx context.Context, timeout time.Duration, work func(context.
 		}
 		return err
 	}
+}
+
+const unreplicated = "unreplicated"
+
+// noteUnreplicated hears when a commit's wait for a synchronous standby is cancelled. PostgreSQL then reports success, and
+// warns in the server's language under no code of its own.
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unreplicated] = (*pgconn.PgError)(notice)
+	}
+}
+
+func takeUnreplicated(conn *pgx.Conn) error {
+	warning, _ := conn.PgConn().CustomData()[unreplicated].(error)
+	delete(conn.PgConn().CustomData(), unreplicated)
+	return warning
 }
 
 // SQLState is the code of PostgreSQL's that lies behind an error, or "".
@@ -124,6 +144,11 @@ func (db *DB) within(ctx context.Context, begin string, writes bool, work func(c
 		tx, err := session.conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf("%s; SELECT warren.begin(false, '%d')", begin, LockWait.Milliseconds())})
 		if err != nil {
 			return err
+		}
+		if actor := ActorOf(ctx); writes && actor.User != "" {
+			if _, err := tx.Exec(ctx, actAs, actor.User, actor.Address); err != nil {
+				return err
+			}
 		}
 		if err := work(ctx, tx); err != nil {
 			return err

@@ -145,7 +145,8 @@ func (s *Service) SetPermission(ctx context.Context, by *Principal, vhost, user 
 		}
 		return nil
 	}
-	err = cmp.Or(check(Configure, change.Configure, held.Configure), check(Write, change.Write, held.Write), check(Read, change.Read, held.Read))
+	err = cmp.Or(check(Configure, change.Configure, held.Configure), check(Write, change.Write, held.Write),
+		check(Read, change.Read, held.Read), check(Send, change.Send, held.Send))
 	if err != nil {
 		return model.Permission{}, false, err
 	}

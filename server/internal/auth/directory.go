@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"iter"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -28,7 +29,7 @@ type account struct {
 }
 
 // grant holds a pattern for each Right.
-type grant [3]pattern
+type grant [Send + 1]pattern
 
 // credential is what a request proved: a token, or else a user's password.
 type credential struct {
@@ -49,7 +50,9 @@ func newDirectory(access model.Access) directory {
 		d.tokens[token.Digest] = token
 	}
 	for _, p := range access.Permissions {
-		d.accounts[p.User].grants[p.Vhost] = grant{Configure: newPattern(p.Configure), Write: newPattern(p.Write), Read: newPattern(p.Read)}
+		d.accounts[p.User].grants[p.Vhost] = grant{
+			Configure: newPattern(p.Configure), Write: newPattern(p.Write), Read: newPattern(p.Read), Send: newPattern(p.Send),
+		}
 	}
 	return d
 }
@@ -92,4 +95,16 @@ func (a *account) allows(vhost string, right Right, resource string) bool {
 	}
 	g, granted := a.grants[vhost]
 	return granted && g[right](resource)
+}
+
+// refusesKey finds a key with which the user may not publish to the default exchange.
+func (a *account) refusesKey(vhost string, keys iter.Seq[string]) (string, bool) {
+	if !a.allows(vhost, Write, model.DefaultExchange) {
+		for key := range keys {
+			if !a.allows(vhost, Send, key) {
+				return key, true
+			}
+		}
+	}
+	return "", false
 }

@@ -37,6 +37,7 @@ func (s *Service) Authenticate(ctx context.Context, login Login) (*Principal, er
 	if holder == nil || login.Fresh {
 		return s.authenticateAfresh(ctx, login)
 	}
+	s.uses.add(c)
 	return &Principal{account: holder, credential: c, latest: sync.OnceValue(func() *account {
 		if d, err := s.refresh(ctx); err == nil {
 			if latest := d.holder(c); latest != nil {
@@ -80,6 +81,7 @@ func (s *Service) authenticateAfresh(ctx context.Context, login Login) (*Princip
 		}
 	}
 	if holder := d.holder(c); holder != nil {
+		s.uses.add(c)
 		return &Principal{account: holder, credential: c}, nil
 	}
 

@@ -2,23 +2,26 @@
 package auth
 
 import (
+	"context"
 	"slices"
 
 	"github.com/warrenmq/warren/storage/model"
+	"github.com/warrenmq/warren/storage/pg"
 )
 
-// Right is one of the three things that a permission grants.
+// Right is one of the things that a permission grants.
 type Right int
 
-// The rights, as RabbitMQ has them.
+// The rights. The first three are RabbitMQ's, and Send is to publish to a queue through the default exchange.
 const (
 	Configure Right = iota
 	Write
 	Read
+	Send
 )
 
 func (r Right) String() string {
-	return [...]string{Configure: "configure", Write: "write", Read: "read"}[r]
+	return [...]string{Configure: "configure", Write: "write", Read: "read", Send: "send"}[r]
 }
 
 // Principal is the user behind a request. It is safe to share.
@@ -47,6 +50,11 @@ func (p *Principal) Current() *Principal {
 // Name returns the user's name.
 func (p *Principal) Name() string { return p.account.Name }
 
+// Acting has the audit log put the changes that are made under a context down to the user, at an address.
+func (p *Principal) Acting(ctx context.Context, address string) context.Context {
+	return pg.As(ctx, model.Actor{User: p.Name(), Address: address})
+}
+
 // Tags returns the user's tags.
 func (p *Principal) Tags() []string { return slices.Clone(p.account.Tags) }
 
@@ -74,5 +82,6 @@ func (p *Principal) Sees(vhost, resource string) bool {
 	return p.IsMonitor() ||
 		p.account.allows(vhost, Read, resource) ||
 		p.account.allows(vhost, Write, resource) ||
-		p.account.allows(vhost, Configure, resource)
+		p.account.allows(vhost, Configure, resource) ||
+		p.account.allows(vhost, Send, resource)
 }

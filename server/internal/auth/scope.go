@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"iter"
 
 	"github.com/warrenmq/warren/storage/model"
 	"github.com/warrenmq/warren/storage/pg"
@@ -55,6 +56,24 @@ func (s Scope) Need(right Right, kind, name string) error {
 		return nil
 	}
 	return model.Errorf(model.AccessRefused, "The user %q lacks the %s right to the %s %q in the vhost %q.", s.User.Name(), right, kind, name, s.Vhost)
+}
+
+// NeedPublish refuses a user who may not publish through an exchange with these routing keys. It takes the write right
+// to the exchange or, for the default exchange, the send right to every queue that a key names.
+func (s Scope) NeedPublish(exchange string, keys iter.Seq[string]) error {
+	if exchange != model.DefaultExchange {
+		return s.Need(Write, "exchange", exchange)
+	}
+	_, refused := s.User.account.refusesKey(s.Vhost, keys)
+	if !refused {
+		return nil
+	}
+	key, refused := s.User.Current().account.refusesKey(s.Vhost, keys)
+	if !refused {
+		return nil
+	}
+	return model.Errorf(model.AccessRefused, "The user %q lacks the write right to the exchange %q in the vhost %q, and the send right to the queue %.255q.",
+		s.User.Name(), exchange, s.Vhost, key)
 }
 
 // Sees tells whether the user has some right to a name.

@@ -32,6 +32,7 @@ type Service struct {
 
 	passwords *passwords
 	watchers  watchers
+	uses      uses
 
 	failedLogins, failedRefreshes everySecond
 }

@@ -3,6 +3,11 @@ package auth
 import (
 	"cmp"
 	"context"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -77,4 +82,25 @@ func (s *Service) Permission(ctx context.Context, by *Principal, vhost, user str
 		return model.Permission{}, err
 	}
 	return s.store.Permission(ctx, vhost, user)
+}
+
+// Audit lists the entries of the audit log that are younger than the retention, newest first.
+func (s *Service) Audit(ctx context.Context, by *Principal, f model.AuditFilter, retention time.Duration, page model.Page) (model.Listing[model.AuditEntry], error) {
+	var listing model.Listing[model.AuditEntry]
+	if !by.IsAdmin() {
+		return listing, model.Errorf(model.AccessRefused, "Only an administrator may read the audit log.")
+	}
+	for name, value := range map[string]*string{"user": f.User, "action": f.Action, "vhost": f.Vhost, "name": f.Name} {
+		if text := model.Or(value, ""); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			return listing, model.Invalid(name, "%s must be UTF-8 without a NUL.", name)
+		}
+	}
+	below, err := strconv.ParseInt(cmp.Or(page.After, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	if err != nil {
+		return listing, model.ErrBadCursor
+	}
+	if listing.Items, below, err = s.store.Audit(ctx, f, retention, below, page.Limit); below != 0 {
+		listing.Next = strconv.FormatInt(below, 10)
+	}
+	return listing, err
 }

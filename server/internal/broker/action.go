@@ -45,9 +45,10 @@ type verb struct {
 // acting is one request of an action.
 type acting struct {
 	*Broker
-	ctx    context.Context
-	vhost  model.VhostRef
-	dryRun bool
+	ctx     context.Context
+	vhost   model.VhostRef
+	audited *engine.Audited
+	dryRun  bool
 	progress
 	// stayed are the chains in which a message has stayed. foreseen are the queues that a dry run would have filled, or nil if gone.
 	stayed   map[string]bool
@@ -112,6 +113,7 @@ func (b *Broker) act(ctx context.Context, s auth.Scope, queue string, request Ac
 	}
 
 	a := &acting{Broker: b, ctx: ctx, vhost: s.Ref(ref.VhostID), dryRun: request.DryRun, stayed: map[string]bool{}, foreseen: map[string]*model.Queue{}}
+	a.audited = b.Engine.Audited(ctx, a.vhost, "messages."+v.name, queue)
 	a.Request, a.Left = crc32.ChecksumIEEE(encode([]any{ref.ID, v.name, v.destination, request.DryRun, request.Filter})), math.MaxInt
 	if model.Or(request.Cursor, "") != "" {
 		err = a.resume(*request.Cursor)
@@ -141,5 +143,5 @@ func (a *acting) do(command rules.Command, messages int) (rules.Outcome, error) 
 	if a.dryRun {
 		return rules.Outcome{Done: messages}, nil
 	}
-	return a.Engine.Do(a.vhost, command)
+	return a.audited.Do(command)
 }

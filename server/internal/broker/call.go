@@ -26,7 +26,7 @@ type Called struct {
 
 // Call publishes a request with a reply queue of its own, and waits for the reply.
 func (b *Broker) Call(ctx context.Context, s auth.Scope, draft Draft, waitMs *int64) (called Called, err error) {
-	if err := cmp.Or(s.Need(auth.Write, "exchange", draft.Exchange), checkWait(waitMs)); err != nil {
+	if err := checkWait(waitMs); err != nil {
 		return called, err
 	}
 	if draft.ReplyTo != nil {
@@ -39,7 +39,7 @@ func (b *Broker) Call(ctx context.Context, s auth.Scope, draft Draft, waitMs *in
 	defer leave()
 	deadline := after(model.Or(waitMs, 20_000))
 
-	ref, receipt, err := b.request(ctx, s, draft)
+	ref, receipt, err := b.request(detached(ctx), s, draft)
 	if err != nil {
 		return called, err
 	}
@@ -53,13 +53,10 @@ func (b *Broker) Call(ctx context.Context, s auth.Scope, draft Draft, waitMs *in
 		b.dropReplyQueue(ctx, ref) // and with it the reply's lease
 	case errors.Is(err, dispatch.ErrQueueGone):
 		return called, errAnswered
-	case errors.Is(err, context.Canceled) && draft.DedupKey == nil && draft.IdempotencyKey == nil:
-		b.dropReplyQueue(ctx, ref) // the caller never learned its name, and cannot come back for it
-		return called, err
-	case err != nil && model.CodeOf(err) != model.Unavailable && model.CodeOf(err) != model.TooManyRequests:
+	case err != nil && !onlyEndsWait(err):
 		return called, err
 	}
-	// The request was published, so a database that failed since, or a lack of memory, is no reason to send it again.
+	// The request was published, so whatever has ended the wait is no reason to send it again.
 	return called, nil
 }
 
@@ -70,7 +67,7 @@ func (b *Broker) request(ctx context.Context, s auth.Scope, draft Draft) (ref mo
 	name := model.ReplyQueuePrefix + rand.Text()
 	draft.MessageID = new(cmp.Or(model.Or(draft.MessageID, ""), uuid.NewString()))
 	draft.ReplyTo, draft.CorrelationID, draft.Mandatory = &name, cmp.Or(draft.CorrelationID, draft.MessageID), new(true)
-	p, err := b.prepare(s.User.Name(), []Draft{draft}, "")
+	p, err := b.permit(s, draft.Exchange, []Draft{draft}, "")
 	if err != nil {
 		return ref, receipt, err
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -24,8 +23,7 @@ type Draft struct {
 	RoutingKey string     `json:"-"`
 	Form       model.Form `json:"-"`
 	Body       []byte     `json:"-"`
-	// Traceparent becomes the header of that name, unless there is one or it is malformed.
-	Traceparent string `json:"-"`
+	Trace      Trace      `json:"-"`
 	// IdempotencyKey is the header of that name: a dedup key that also vouches for the payload.
 	IdempotencyKey *string `json:"-"`
 
@@ -111,7 +109,7 @@ func (p *prepared) add(d *Draft) error {
 		return model.ErrTooManyCopies
 	}
 	entry := rules.Entry{Mandatory: d.isMandatory(), DelayMs: model.Or(d.DelayMs, 0), DeliverAt: model.Or(d.DeliverAt, time.Time{}), Message: model.Message{
-		ID: model.Or(d.MessageID, ""), Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: withTraceparent(headers, d.Traceparent),
+		ID: model.Or(d.MessageID, ""), Exchange: d.Exchange, RoutingKey: d.RoutingKey, Headers: d.Trace.addTo(headers),
 		Priority: d.Priority, Persistent: model.Or(d.Persistent, true), TTLMs: d.TTLMs, OrderingKey: model.Or(d.OrderingKey, ""),
 	}}
 	message := &entry.Message
@@ -149,14 +147,19 @@ func (d *Draft) isMandatory() bool {
 	return model.Or(d.Mandatory, d.Exchange == model.DefaultExchange && !isReply)
 }
 
-var traceparentForm = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-[!-~]{1,200})?$`)
+// Trace is the W3C trace context of a request. The zero value is none.
+type Trace struct{ Parent, State string }
 
-// withTraceparent ignores a malformed one, as W3C Trace Context asks.
-func withTraceparent(headers []byte, traceparent string) []byte {
-	if traceparent == "" || !traceparentForm.MatchString(traceparent) {
+// addTo leaves alone a message that has a trace of its own.
+func (t Trace) addTo(headers []byte) []byte {
+	if t.Parent == "" {
 		return headers
 	}
-	return WithHeader(headers, "traceparent", traceparent)
+	traced := WithHeader(headers, "traceparent", t.Parent)
+	if t.State == "" || len(traced) == len(headers) {
+		return traced
+	}
+	return WithHeader(traced, "tracestate", t.State)
 }
 
 // WithHeader adds one to checked headers, unless they have one of its name.

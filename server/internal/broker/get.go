@@ -47,6 +47,9 @@ func (b *Broker) Get(ctx context.Context, s auth.Scope, queue string, request Ge
 		}
 		defer leave()
 	}
+	if waitMs == 0 && !request.AutoAck {
+		ctx = detached(ctx) // if its client has really gone, the leases lapse
+	}
 	deadline := after(waitMs)
 	err = b.reading(s, queue, func(ref model.QueueRef) (err error) {
 		var settle func() error
@@ -71,11 +74,17 @@ func (b *Broker) Get(ctx context.Context, s auth.Scope, queue string, request Ge
 		}
 		return err
 	})
-	// These codes say that nothing was applied. The next get will meet the failure, if it lasts.
-	if code := model.CodeOf(err); got.Acked > 0 && (code == model.Unavailable || code == model.TooManyRequests) {
-		err = nil
+	if got.Acked > 0 && onlyEndsWait(err) {
+		err = nil // the next get will meet the failure, if it lasts
 	}
 	return got, err
+}
+
+// onlyEndsWait tells of a failure that would wrongly say that the request's write was not applied. A client that seems
+// to have hung up may only have finished sending.
+func onlyEndsWait(err error) bool {
+	code := model.CodeOf(err)
+	return code == model.Unavailable || code == model.TooManyRequests || errors.Is(err, context.Canceled)
 }
 
 func (b *Broker) admitWaiter(s auth.Scope) (leave func(), err error) {

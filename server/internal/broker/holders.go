@@ -58,7 +58,7 @@ func (b *Broker) endConsumer(ctx context.Context, vhost model.VhostRef, consumer
 
 // EndTimedOut does a part of the work on a vhost's channels and consumers whose time is up, and tells whether there may be more.
 func (b *Broker) EndTimedOut(ctx context.Context, task *engine.Task) (more bool, err error) {
-	ids, err := b.Catalog.TimedOut(ctx, task.Vhost.ID, task.First)
+	ids, err := b.Catalog.TimedOut(ctx, task.Vhost.ID, task.First, task.Last)
 	if err != nil || len(ids) == 0 {
 		return false, err
 	}

@@ -71,16 +71,22 @@ func (p *prepared) setKey(key statedKey) {
 	}
 }
 
-// needPublish asks for write on the exchange, unless the messages can reach nothing but reply queues.
+// needPublish asks for the right to publish messages. One that can reach nothing but a reply queue needs none.
 func needPublish(s auth.Scope, exchange string, labels []routing.Label) error {
-	onlyReplies := exchange == model.DefaultExchange
-	for _, label := range labels {
-		onlyReplies = onlyReplies && model.IsReplyQueue(label.Key) && len(label.Extra) == 0
+	err := s.NeedPublish(exchange, func(yield func(string) bool) {
+		for _, label := range labels {
+			if len(label.Extra) == 0 && model.IsReplyQueue(label.Key) {
+				continue
+			}
+			if !yield(label.Key) || slices.ContainsFunc(label.Extra, func(key string) bool { return !yield(key) }) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
 	}
-	if onlyReplies {
-		return s.NeedEntry()
-	}
-	return s.Need(auth.Write, "exchange", exchange)
+	return s.NeedEntry()
 }
 
 // commit routes a publish by the cached table, and by a fresh one whenever that proves wrong.
@@ -148,10 +154,7 @@ func (b *Broker) countReceipts(receipts []model.Receipt, taken prometheus.Counte
 
 // Route counts the queues that a message would reach, and names those that the user has some right to.
 func (b *Broker) Route(ctx context.Context, s auth.Scope, exchange, routingKey string, headers []byte) (names []string, count int, err error) {
-	if err := s.Need(auth.Write, "exchange", exchange); err != nil {
-		return nil, 0, err
-	}
-	p, err := b.prepare(s.User.Name(), []Draft{{Exchange: exchange, RoutingKey: routingKey, Headers: headers}}, "")
+	p, err := b.permit(s, exchange, []Draft{{Exchange: exchange, RoutingKey: routingKey, Headers: headers}}, "")
 	if err != nil {
 		return nil, 0, err
 	}

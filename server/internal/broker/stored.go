@@ -65,5 +65,5 @@ func (b *Broker) Purge(ctx context.Context, s auth.Scope, name string, states []
 	if err != nil {
 		return 0, err
 	}
-	return b.Engine.Purge(ctx, s.Ref(ref.VhostID), ref.ID, states)
+	return b.Engine.Purge(ctx, s.Ref(ref.VhostID), ref, states)
 }

@@ -140,7 +140,7 @@ func sending(transfer func(model.Peeked) rules.Transfer) func(*acting, []model.P
 		if a.dryRun {
 			outcome.Arrivals, err = a.foresee(move)
 		} else {
-			outcome, err = a.Engine.Do(a.vhost, move)
+			outcome, err = a.audited.Do(move)
 		}
 		for i, arrival := range outcome.Arrivals {
 			switch {

@@ -1,7 +1,10 @@
 // Package budget bounds what a node holds of something, such as bytes or waiters, and shares it among tenants.
 package budget
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Pool lets any tenant fill it. Once it is full, a tenant that holds little may still draw on a reserve
 // of a quarter more, so that one's flood does not shut out the others.
@@ -10,6 +13,9 @@ type Pool struct {
 	mu    sync.Mutex
 	used  int64
 	held  map[string]int64
+	// line holds those who wait to grow, and movedAt is when one of them last could.
+	line    []*growth
+	movedAt time.Time
 }
 
 // New returns an empty pool.
@@ -42,7 +48,9 @@ func (p *Pool) Take(tenant string, amount int64) bool {
 func (p *Pool) Charge(tenant string, amount int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.add(tenant, amount)
+	if p.add(tenant, amount); amount < 0 {
+		p.moveLine()
+	}
 }
 
 // Give returns what was taken or charged.
@@ -54,6 +62,9 @@ func (p *Pool) add(tenant string, amount int64) {
 		delete(p.held, tenant)
 	}
 }
+
+// Limit is what the pool was made with.
+func (p *Pool) Limit() int64 { return p.limit }
 
 // Used is how much all tenants hold.
 func (p *Pool) Used() int64 {

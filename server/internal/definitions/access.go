@@ -9,8 +9,12 @@ import (
 	"github.com/warrenmq/warren/storage/model"
 )
 
-// ownHashKey holds a bcrypt hash, which RabbitMQ cannot check.
-const ownHashKey = "warren_password_hash"
+const (
+	// ownHashKey holds a bcrypt hash, which RabbitMQ cannot check.
+	ownHashKey = "warren_password_hash"
+	// sendKey holds a right that RabbitMQ does not have.
+	sendKey = "warren_send"
+)
 
 type user struct {
 	model.UserDefinition
@@ -77,9 +81,10 @@ func (f *file) readPermission(entry object) {
 	v := f.vhostOf(entry)
 	p := model.PermissionDefinition{
 		User: entry.requiredText("user"), Configure: entry.text("configure"), Write: entry.text("write"), Read: entry.text("read"),
+		Send: entry.text(sendKey),
 	}
 	s := about("permission of user", p.User, v.name)
-	for _, right := range [][2]string{{"configure", p.Configure}, {"write", p.Write}, {"read", p.Read}} {
+	for _, right := range [][2]string{{"configure", p.Configure}, {"write", p.Write}, {"read", p.Read}, {sendKey, p.Send}} {
 		if err := auth.CheckPattern(right[1]); err != nil {
 			f.bar(v, p.User, s, "for "+right[0]+", "+err.Error())
 		}

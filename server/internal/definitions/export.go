@@ -51,6 +51,7 @@ type permissionEntry struct {
 	Configure string `json:"configure"`
 	Write     string `json:"write"`
 	Read      string `json:"read"`
+	Send      string `json:"warren_send,omitzero"`
 }
 
 type exchangeEntry struct {
@@ -127,7 +128,7 @@ func write(current model.Definitions, oneVhost bool) ([]byte, error) {
 		}
 		out.Vhosts = append(out.Vhosts, vhostEntry{name})
 		for _, p := range v.Permissions {
-			out.Permissions = append(out.Permissions, permissionEntry{p.User, name, p.Configure, p.Write, p.Read})
+			out.Permissions = append(out.Permissions, permissionEntry{p.User, name, p.Configure, p.Write, p.Read, p.Send})
 		}
 		out.addTopology(v, name)
 	}

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -59,7 +60,13 @@ func (h *handler) identify(r *http.Request) (*auth.Principal, error) {
 	if !ok {
 		return nil, model.Errorf(model.Unauthenticated, "The Authorization header must be Basic and the base64 of name:password, or Bearer and a token.")
 	}
-	return h.auth.Authenticate(r.Context(), login)
+	return h.auth.Authenticate(context.WithoutCancel(r.Context()), login)
+}
+
+// peerOf is the IP address that a request comes from.
+func peerOf(r *http.Request) string {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
 }
 
 // clientAddress takes an IPv6 network for one address, since one machine can use all of it.

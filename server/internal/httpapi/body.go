@@ -5,9 +5,9 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
+	"github.com/warrenmq/warren/server/internal/budget"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -51,19 +51,26 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request, limit int64) ([]b
 		return nil, tooLarge()
 	}
 	var body []byte
-	control, progress := http.NewResponseController(w), pace{time.Now()}
+	control, started, t := http.NewResponseController(w), time.Now(), trackOf(w)
+	// A body of unknown length is taken to be a large one, but not so large that it would need the node to itself.
+	longest, claim := r.ContentLength, budget.Growing{Tenant: t.tenant, Most: copies * (r.ContentLength + 1)}
+	if longest < 0 {
+		longest, claim.Most = limit, min(copies*limit, h.bytes.Limit()/4)
+	}
+	defer func() { t.held += claim.Held }()
 	for r.ContentLength != 0 {
 		if len(body) == cap(body) {
-			// One more than is expected, so that the end shows without another buffer.
-			size := r.ContentLength + 1
-			if r.ContentLength < 0 {
-				size = min(max(2*int64(len(body)), 4<<10), limit) + 1
-			}
-			if !h.hold(w, copies*size) {
-				discard(r, limit, len(body) > 0)
+			// The buffer grows with what has arrived, whatever was announced. One byte more shows the end without another.
+			size := min(max(2*int64(len(body)-1), freeBytes/copies), longest) + 1
+			granted := len(body) == 0 || h.bytes.Grow(&claim, copies*size)
+			_ = control.SetReadDeadline(pace{started.Add(claim.Waited)}.deadline(len(body)))
+			if !granted {
+				h.bytes.Give(claim.Tenant, claim.Held)
+				claim.Held = 0
+				_, _ = io.CopyN(io.Discard, r.Body, limit) // many clients see an answer only once they have sent it all
 				return nil, model.ErrNoMemory
 			}
-			body = slices.Grow(body, int(size)-len(body))[:len(body):size]
+			body = append(make([]byte, 0, size), body...)
 		}
 		n, err := r.Body.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
@@ -78,31 +85,7 @@ func (h *handler) read(w http.ResponseWriter, r *http.Request, limit int64) ([]b
 		case err != nil:
 			return nil, model.Invalid("", "The request's body broke off after %d bytes.", len(body))
 		}
-		_ = control.SetReadDeadline(progress.deadline(len(body)))
+		_ = control.SetReadDeadline(pace{started.Add(claim.Waited)}.deadline(len(body)))
 	}
 	return nil, nil
-}
-
-// hold raises what is held for a request to a total, if there is room.
-func (h *handler) hold(w http.ResponseWriter, total int64) bool {
-	t := trackOf(w)
-	if total <= max(freeBytes, t.held) {
-		return true
-	}
-	// What it has is given back first, so that a lone request is never refused on its own account.
-	if t.held > 0 {
-		h.bytes.Give(t.tenant, t.held)
-	}
-	if t.held = 0; !h.bytes.Take(t.tenant, total) {
-		return false
-	}
-	t.held = total
-	return true
-}
-
-// discard reads a refused body into nothing. Many clients see an answer only once they have sent it all.
-func discard(r *http.Request, limit int64, begun bool) {
-	if begun || r.Header.Get("Expect") == "" {
-		_, _ = io.CopyN(io.Discard, r.Body, limit)
-	}
 }

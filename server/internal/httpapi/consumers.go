@@ -18,8 +18,8 @@ func showConsumer(c model.Consumer) api.Consumer {
 }
 
 func (h *handler) Consume(w http.ResponseWriter, r *http.Request, vhost, name string, p api.ConsumeParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.ConsumeRequest) error {
-		return h.broker.Subscribe(ctx, s, name, broker.SubscribeRequest{
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.ConsumeRequest) error {
+		return h.broker.Subscribe(untilHangUp(r, s), s, name, broker.SubscribeRequest{
 			Prefetch: request.Prefetch, LeaseMs: request.LeaseMs, AutoAck: model.Or(request.AutoAck, false), Exclusive: model.Or(request.Exclusive, false),
 		}, eventStream{h, w})
 	})

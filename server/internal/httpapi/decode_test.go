@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -48,7 +49,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var request api.PublishRequest
 		err := decodeJSON(body, &request)
-		draft, draftErr := draftOf("x", &request, "")
+		draft, draftErr := draftOf("x", &request, broker.Trace{})
 		if err = errors.Join(err, draftErr); err != nil {
 			if model.CodeOf(err) != model.InvalidRequest {
 				t.Fatalf("got %v", err)

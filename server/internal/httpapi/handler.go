@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -42,6 +43,7 @@ type Options struct {
 	NoAuth                     bool
 	Version                    string
 	RequestBytes, PayloadBytes int64
+	AuditRetention             time.Duration
 }
 
 type handler struct {
@@ -58,6 +60,7 @@ type handler struct {
 	noAuth                     bool
 	version                    string
 	requestBytes, payloadBytes int64
+	auditRetention             time.Duration
 	// outageLoggedAt is when a failure of the database was last logged, in Unix seconds.
 	outageLoggedAt atomic.Int64
 }
@@ -67,10 +70,10 @@ func New(o Options) http.Handler {
 	h := &handler{
 		broker: o.Broker, topology: o.Topology, definitions: o.Definitions, schedules: o.Schedules, ready: o.Ready,
 		auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining,
-		noAuth: o.NoAuth, version: o.Version, requestBytes: o.RequestBytes, payloadBytes: o.PayloadBytes,
+		noAuth: o.NoAuth, version: o.Version, requestBytes: o.RequestBytes, payloadBytes: o.PayloadBytes, auditRetention: o.AuditRetention,
 	}
 	router := chi.NewRouter()
-	router.Use(h.observe, h.guard, h.authenticate)
+	router.Use(h.observe, h.guard, h.authenticate, mendTrace)
 	pages := console.Handler()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -101,12 +104,16 @@ func (h *handler) refuseMethod(w http.ResponseWriter, r *http.Request, allowed [
 	h.fail(w, r, model.Errorf(model.MethodNotAllowed, "This route does not take that method. Use %s.", strings.Join(allowed, " or ")))
 }
 
-// serve reports the error that work returns.
+// serve reports the error that work returns. A client that seems to hang up does not stop the work, since it may only have
+// finished sending. Work that waits for messages asks for untilHangUp.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, work func(ctx context.Context, user *auth.Principal) error) {
-	if err := work(r.Context(), principalOf(r)); err != nil {
+	user := principalOf(r)
+	if err := work(user.Acting(context.WithoutCancel(r.Context()), peerOf(r)), user); err != nil {
 		h.fail(w, r, err)
 	}
 }
+
+func untilHangUp(r *http.Request, s auth.Scope) context.Context { return s.Context(r.Context()) }
 
 func channelToken(header *string) (string, error) {
 	if header != nil && *header == "" {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/warrenmq/warren/api"
@@ -14,7 +15,7 @@ func (h *handler) GetHealth(w http.ResponseWriter, _ *http.Request) {
 func (h *handler) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	if h.draining.Load() {
 		h.fail(w, r, model.Errorf(model.Unavailable, "This node is shutting down."))
-	} else if err := h.ready(r.Context()); err != nil {
+	} else if err := h.ready(context.WithoutCancel(r.Context())); err != nil {
 		h.fail(w, r, err)
 	} else {
 		h.GetHealth(w, r)

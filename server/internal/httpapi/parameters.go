@@ -25,6 +25,7 @@ const (
 
 // queryParameters lists those of each route that has any. A test holds it to openapi.yaml.
 var queryParameters = map[string]string{
+	"GET /v1/audit":                                 "limit cursor user action vhost name",
 	"GET /v1/definitions":                           "vhost",
 	"POST /v1/definitions":                          "vhost dry_run skip_unsupported",
 	"GET /v1/users":                                 paging,

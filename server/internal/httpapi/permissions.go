@@ -10,7 +10,7 @@ import (
 )
 
 func showPermission(p model.Permission) api.Permission {
-	return api.Permission{User: p.User, Configure: p.Configure, Write: p.Write, Read: p.Read}
+	return api.Permission{User: p.User, Configure: p.Configure, Write: p.Write, Read: p.Read, Send: optional(p.Send)}
 }
 
 func (h *handler) ListPermissions(w http.ResponseWriter, r *http.Request, vhost string, p api.ListPermissionsParams) {
@@ -35,7 +35,7 @@ func (h *handler) SetPermission(w http.ResponseWriter, r *http.Request, vhost, u
 			return nil
 		}
 		permission, created, err := h.auth.SetPermission(ctx, by, vhost, user,
-			model.PermissionChange{Configure: request.Configure, Write: request.Write, Read: request.Read})
+			model.PermissionChange{Configure: request.Configure, Write: request.Write, Read: request.Read, Send: request.Send})
 		if err == nil {
 			respond(w, declared(created), showPermission(permission))
 		}

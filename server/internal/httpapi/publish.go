@@ -11,9 +11,9 @@ import (
 )
 
 // draftWithout is a message without its payload.
-func draftWithout(exchange string, m *api.PublishRequest, traceparent string) broker.Draft {
+func draftWithout(exchange string, m *api.PublishRequest, trace broker.Trace) broker.Draft {
 	return broker.Draft{
-		Exchange: exchange, RoutingKey: model.Or(m.RoutingKey, ""), Headers: []byte(m.Headers), Traceparent: traceparent, MessageID: m.MessageID,
+		Exchange: exchange, RoutingKey: model.Or(m.RoutingKey, ""), Headers: []byte(m.Headers), Trace: trace, MessageID: m.MessageID,
 		Properties: model.Properties{
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 		},
@@ -22,8 +22,8 @@ func draftWithout(exchange string, m *api.PublishRequest, traceparent string) br
 	}
 }
 
-func draftOf(exchange string, m *api.PublishRequest, traceparent string) (broker.Draft, error) {
-	draft := draftWithout(exchange, m, traceparent)
+func draftOf(exchange string, m *api.PublishRequest, trace broker.Trace) (broker.Draft, error) {
+	draft := draftWithout(exchange, m, trace)
 	err := draft.SetPayload(m.Payload, m.PayloadBase64)
 	return draft, err
 }
@@ -40,7 +40,7 @@ func (h *handler) publishOne(w http.ResponseWriter, s auth.Scope, draft broker.D
 
 func (h *handler) Publish(w http.ResponseWriter, r *http.Request, vhost, name string, p api.PublishParams) {
 	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.PublishRequest) error {
-		draft, err := draftOf(name, request, model.Or(p.Traceparent, ""))
+		draft, err := draftOf(name, request, traceOf(p.Traceparent, p.Tracestate))
 		if err != nil {
 			return err
 		}
@@ -54,9 +54,9 @@ func (h *handler) PublishBatch(w http.ResponseWriter, r *http.Request, vhost, na
 		if err != nil {
 			return err
 		}
-		drafts, traceparent := make([]broker.Draft, len(request.Messages)), model.Or(p.Traceparent, "")
+		drafts, trace := make([]broker.Draft, len(request.Messages)), traceOf(p.Traceparent, p.Tracestate)
 		for i := range drafts {
-			if drafts[i], err = draftOf(name, &request.Messages[i], traceparent); err != nil {
+			if drafts[i], err = draftOf(name, &request.Messages[i], trace); err != nil {
 				return broker.At("messages", i, err)
 			}
 		}
@@ -83,25 +83,25 @@ func (h *handler) PublishRaw(w http.ResponseWriter, r *http.Request, vhost, name
 			ContentType: optional(r.Header.Get("Content-Type")), ContentEncoding: p.ContentEncoding, CorrelationID: p.CorrelationID,
 			ReplyTo: p.ReplyTo, Type: p.Type, AppID: p.AppID, Priority: p.Priority, Persistent: p.Persistent, Mandatory: p.Mandatory,
 			TTLMs: p.TTLMs, DelayMs: p.DelayMs, DeliverAt: deliverAt, OrderingKey: p.OrderingKey, DedupKey: p.DedupKey, DedupWindowMs: p.DedupWindowMs,
-		}, model.Or(p.Traceparent, ""))
+		}, traceOf(p.Traceparent, p.Tracestate))
 		draft.SetRaw(body)
 		return h.publishOne(w, s, draft, p.IdempotencyKey)
 	})
 }
 
 func (h *handler) Call(w http.ResponseWriter, r *http.Request, vhost, name string, p api.CallParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, m *api.CallRequest) error {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, m *api.CallRequest) error {
 		draft, err := draftOf(name, &api.PublishRequest{
 			RoutingKey: m.RoutingKey, Payload: m.Payload, PayloadBase64: m.PayloadBase64, Headers: m.Headers, MessageID: m.MessageID,
 			ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 			Priority: m.Priority, Persistent: m.Persistent, TTLMs: m.TTLMs, DelayMs: m.DelayMs, DeliverAt: m.DeliverAt,
 			OrderingKey: m.OrderingKey, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
-		}, model.Or(p.Traceparent, ""))
+		}, traceOf(p.Traceparent, p.Tracestate))
 		if err != nil {
 			return err
 		}
 		draft.IdempotencyKey = p.IdempotencyKey
-		switch called, err := h.broker.Call(ctx, s, draft, m.WaitMs); {
+		switch called, err := h.broker.Call(untilHangUp(r, s), s, draft, m.WaitMs); {
 		case err != nil:
 			return err
 		case called.Reply == nil:
@@ -135,7 +135,7 @@ func (h *handler) Transact(w http.ResponseWriter, r *http.Request, vhost string,
 				ContentType: m.ContentType, ContentEncoding: m.ContentEncoding, CorrelationID: m.CorrelationID, ReplyTo: m.ReplyTo, Type: m.Type, AppID: m.AppID,
 				Priority: m.Priority, Persistent: m.Persistent, Mandatory: m.Mandatory, TTLMs: m.TTLMs, DelayMs: m.DelayMs,
 				DeliverAt: m.DeliverAt, OrderingKey: m.OrderingKey, DedupKey: m.DedupKey, DedupWindowMs: m.DedupWindowMs,
-			}, model.Or(p.Traceparent, ""))
+			}, traceOf(p.Traceparent, p.Tracestate))
 			if err != nil {
 				return broker.At("publish", i, err)
 			}

@@ -16,8 +16,8 @@ import (
 )
 
 func (h *handler) GetMessages(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetMessagesParams) {
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.GetRequest) error {
-		got, err := h.broker.Get(ctx, s, name, broker.GetRequest{
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, request *api.GetRequest) error {
+		got, err := h.broker.Get(untilHangUp(r, s), s, name, broker.GetRequest{
 			MaxMessages: request.MaxMessages, WaitMs: request.WaitMs, LeaseMs: request.LeaseMs, AutoAck: model.Or(request.AutoAck, false), Ack: request.Ack,
 		})
 		if err != nil {
@@ -43,8 +43,8 @@ func headerValue(text *string) string {
 
 func (h *handler) GetRaw(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetRawParams) {
 	// The body has no fields, but until it is read nothing notices a client that hangs up.
-	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, _ *struct{}) error {
-		got, err := h.broker.Get(ctx, s, name, broker.GetRequest{WaitMs: p.WaitMs, LeaseMs: p.LeaseMs, AutoAck: model.Or(p.AutoAck, false)})
+	withBody(h, w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope, _ *struct{}) error {
+		got, err := h.broker.Get(untilHangUp(r, s), s, name, broker.GetRequest{WaitMs: p.WaitMs, LeaseMs: p.LeaseMs, AutoAck: model.Or(p.AutoAck, false)})
 		if err != nil || len(got.Deliveries) == 0 {
 			return done(w, err)
 		}

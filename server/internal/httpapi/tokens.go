@@ -14,6 +14,9 @@ func showToken(t model.Token) api.Token {
 	if t.ExpiresAt != nil {
 		shown.ExpiresAt = new(t.ExpiresAt.UTC())
 	}
+	if t.LastUsedAt != nil {
+		shown.LastUsedAt = new(t.LastUsedAt.UTC())
+	}
 	return shown
 }
 

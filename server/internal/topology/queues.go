@@ -91,7 +91,13 @@ func needDeadLetterRights(s auth.Scope, queue string, settings model.QueueSettin
 	if settings.DeadLetterExchange == nil {
 		return nil
 	}
-	return cmp.Or(s.Need(auth.Read, "queue", queue), s.Need(auth.Write, "exchange", *settings.DeadLetterExchange))
+	if err := s.Need(auth.Read, "queue", queue); err != nil {
+		return err
+	}
+	if key := settings.DeadLetterRoutingKey; key != nil { // which replaces any CC and BCC keys too
+		return s.NeedPublish(*settings.DeadLetterExchange, slices.Values([]string{*key}))
+	}
+	return s.Need(auth.Write, "exchange", *settings.DeadLetterExchange)
 }
 
 // compare refuses a stated setting that differs and is fixed, and lists the others that differ.

@@ -47,6 +47,7 @@ func (o *serveOptions) addFlags(set *pflag.FlagSet) {
 	set.Var(flags.Count(&c.MaxStreams), "max-streams", "the most subscribed consumers on the node")
 	set.Var(flags.Count(&c.MaxChannels), "max-channels", "the most channels in a vhost")
 	set.Var(flags.Duration(&c.DrainDelay), "drain-delay", "how long /readyz fails before a stopping node closes its port (default 5s, or 0 on loopback)")
+	set.Var(flags.PositiveDuration(&c.AuditRetention), "audit-retention", "how long the audit log keeps an entry")
 	set.Var(flags.Choice(&o.logLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")
 	set.Var(flags.Choice(&o.logFormat, "text", "json"), "log-format", "text or json")
 	flags.AllowEnvironment(set)
