@@ -74,7 +74,7 @@ func TestMessagesWithHugeRowsArePurgedInSeveralSteps(t *testing.T) {
 	// As schema version 6 stored large headers.
 	r.exec(r.sql, `UPDATE warren.ready SET message.headers = repeat(' ', $1)`, rules.MostReadBytes/3)
 	before := r.number(`SELECT sum(writes) FROM warren.counters`)
-	purged, err := r.Purge(ctx, vhost, queue.ID, []model.State{model.Ready})
+	purged, err := r.Purge(ctx, vhost, model.QueueRef{ID: queue.ID}, []model.State{model.Ready})
 	if check(t, err); purged != 5 {
 		t.Errorf("it purged %d", purged)
 	}

@@ -66,7 +66,7 @@ func FuzzEnvelope(f *testing.F) {
 		if err := json.Unmarshal(encoded, &received); err != nil {
 			t.Fatalf("%s: %v", encoded, err)
 		}
-		again, err := draftOf("x", &api.PublishRequest{Payload: received.Payload, PayloadBase64: received.PayloadBase64}, "")
+		again, err := draftOf("x", &api.PublishRequest{Payload: received.Payload, PayloadBase64: received.PayloadBase64}, broker.Trace{})
 		if err != nil || again.Form != draft.Form || !bytes.Equal(again.Body, draft.Body) {
 			t.Fatalf("%q comes back as %q, %v", draft.Body, again.Body, err)
 		}
