@@ -54,6 +54,7 @@ var accessRules = map[string]accessRule{
 	"getMetrics":   {forMonitors, nil, "", 200},
 	"whoami":       {forUsers, nil, "", 200},
 	"listVhosts":   {forUsers, nil, "", 200},
+	"listAudit":    {forAdmins, nil, "", 200},
 
 	"getVhost":      {forMembers, nil, "", 200},
 	"getOverview":   {forMembers, nil, "", 200},

@@ -104,11 +104,11 @@ func TestNodeBoundsItsWaitersStreamsAndChannels(t *testing.T) {
 func TestNodeBoundsTheBytesThatRequestsHold(t *testing.T) {
 	t.Parallel()
 	const size = 1 << 20
-	node, c := crampedNode(t, size, 3*size)
+	c := crampedNode(t, size, 3*size)
 	payload := make([]byte, size)
 	upload := func() *apitest.Response { return c.Post(rawPath+"?mandatory=false", payload) }
 
-	stalled := stallUpload(t, node, size)
+	stalled := stallUpload(t, c, size)
 	upload().Problem(429, "too_many_requests")
 	c.Send("q", 1) // small work goes on
 	c.Ack("q", c.Take("q"))
@@ -120,10 +120,10 @@ func TestNodeBoundsTheBytesThatRequestsHold(t *testing.T) {
 func TestGetDoesNotWaitForMemoryForEver(t *testing.T) {
 	t.Parallel()
 	const size = 1 << 18
-	node, c := crampedNode(t, size, 2*size)
+	c := crampedNode(t, size, 2*size)
 	c.Post(rawPath+"?routing_key=q", make([]byte, size)).Want(200)
 
-	stalled := stallUpload(t, node, size)
+	stalled := stallUpload(t, c, size)
 	waiter := c.Begin("queues/q/get", longPoll)
 	awaitWaiters(t, c, 1)
 	// The long poll came first, so it outlasts the time after which this get gives up.
@@ -133,26 +133,69 @@ func TestGetDoesNotWaitForMemoryForEver(t *testing.T) {
 }
 
 // crampedNode has the queue q, takes requests of up to a size, and has little memory for them.
-func crampedNode(t *testing.T, size, memory int64) (*server.Node, apitest.Client) {
+func crampedNode(t *testing.T, size, memory int64) apitest.Client {
 	t.Helper()
-	node, c := ownNode(t, storagetest.URL(t), func(config *server.Config) {
+	_, c := ownNode(t, storagetest.URL(t), func(config *server.Config) {
 		config.MaxPayloadBytes, config.MaxRequestBytes, config.MaxBufferedBytes = size, size, memory
 	})
 	c.DeclareQueue("q", nil)
-	return node, c
+	return c
 }
 
-// stallUpload begins a publish that holds the node's memory until its connection is closed.
-func stallUpload(t *testing.T, node *server.Node, size int) net.Conn {
+// stallUpload sends all but the last byte of a publish, which holds the node's memory until its connection is closed.
+func stallUpload(t *testing.T, c apitest.Client, size int) net.Conn {
 	t.Helper()
-	stalled, err := net.Dial("tcp", strings.TrimPrefix(node.URL(), "http://"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { stalled.Close() })
-	fmt.Fprintf(stalled, "POST /v1/vhosts/default/%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", rawPath, size)
-	if _, err := stalled.Read(make([]byte, 1)); err != nil { // the node asks for the body once it has made room
-		t.Fatal(err)
-	}
+	stalled := c.Open(rawPath, size).Offer(make([]byte, size-1))
+	apitest.Eventually(t, "the upload is held", func() bool { return metricSum(t, c, "warren_buffered_bytes") >= float64(2*size) })
 	return stalled
+}
+
+func TestAnUploadHoldsOnlyWhatHasArrived(t *testing.T) {
+	t.Parallel()
+	const size = 1 << 20
+	c := crampedNode(t, size, 4*size)
+	for range 8 {
+		c.Open(rawPath, size)
+		c.Open(rawPath, size).Send(strings.Repeat("x", 20_000))
+	}
+	apitest.Eventually(t, "the parts are counted", func() bool { return metricSum(t, c, "warren_buffered_bytes") >= 8*20_000 })
+	c.Post(rawPath+"?routing_key=q", make([]byte, size)).Want(200)
+}
+
+func TestUploadsWaitTheirTurnForMemory(t *testing.T) {
+	t.Parallel()
+	const size, clients = 1 << 18, 60
+	c := crampedNode(t, size, 5*size)
+	apitest.Together(t, clients, func(i int) {
+		if i%2 == 0 {
+			c.Post(rawPath+"?routing_key=q", make([]byte, size)).Want(200)
+		} else {
+			c.Open(rawPath+"?routing_key=q", apitest.Chunked).Offer(fmt.Appendf(nil, "%x\r\n%s\r\n0\r\n\r\n", size/2, make([]byte, size/2))).Answer().Want(200)
+		}
+	})
+	c.Get("queues/q").Has(obj{"counts": obj{"ready": clients}})
+}
+
+func TestAClientThatHalfClosesGetsItsTrueAnswer(t *testing.T) {
+	t.Parallel()
+	c := startGuarded(t).admin
+	c.DeclareQueue("q", nil)
+	c.DeclareQueue("idle", nil)
+	post := func(path, body string) *apitest.Response {
+		request := c.OpenWith(path, body)
+		if err := request.Conn.(*net.TCPConn).CloseWrite(); err != nil {
+			t.Fatal(err)
+		}
+		return request.Answer()
+	}
+	for range 10 {
+		post("queues", "{}").Want(201)
+		post("channels", "{}").Want(201)
+		post("/v1/users/admin/tokens", "{}").Want(201)
+		post("exchanges/amq.default/publish", `{"routing_key":"q","payload":1}`).Want(200)
+		tag := post("queues/q/get", "{}").Text("deliveries.0.delivery_tag")
+		post("queues/q/get", `{"wait_ms":20000,"ack":["`+tag+`"]}`).Has(`{"acked":1}`)
+		post("exchanges/amq.default/call", `{"routing_key":"idle","payload":1}`).Want(202)
+		post("queues/idle/purge", "{}").Has(`{"purged":1}`)
+	}
 }

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"maps"
+	"strings"
 	"testing"
 
 	"github.com/warrenmq/warren/server/e2e/apitest"
@@ -59,4 +61,35 @@ func TestATraceparentTravelsWithItsMessage(t *testing.T) {
 	// The W3C's rule for a malformed one is to ignore it.
 	client.With("traceparent", `x","CC":["failed"],"y":"`).Publish("amq.default", `{"routing_key":"jobs","payload":1,"headers":{"a":1}}`).Has(`{"queue_count":1}`)
 	wantHeaders("jobs", apitest.JSON{"traceparent": nil, "CC": nil})
+}
+
+func TestATraceContextIsReadAsTheW3CSays(t *testing.T) {
+	a, _ := cluster(t)
+	a.DeclareQueue("q", nil)
+	const ids = "-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+	const good = "00" + ids
+	for _, c := range []struct {
+		parents, states []string
+		own             obj
+		parent, state   any
+	}{
+		{[]string{good}, []string{"a=1, b@c=x y", ",d=2"}, nil, good, "a=1,b@c=x y,d=2"},
+		{[]string{"cc" + ids + "-more"}, nil, nil, "cc" + ids + "-more", nil},
+		{[]string{good}, []string{"a=1,B=2"}, nil, good, nil},
+		{[]string{good}, []string{strings.Repeat("a=1,", 33)}, nil, good, nil},
+		{[]string{good}, []string{"a=1"}, obj{"traceparent": "own"}, "own", nil},
+		{nil, []string{"a=1"}, nil, nil, nil},
+		{[]string{good, good}, []string{"a=1"}, nil, nil, nil},
+		{[]string{"cc" + ids + "-more," + good}, nil, nil, nil, nil},
+		{[]string{"ff" + ids}, []string{"a=1"}, nil, nil, nil},
+		{[]string{good + "-more"}, nil, nil, nil, nil},
+		{[]string{strings.ToUpper(good)}, nil, nil, nil, nil},
+		{[]string{"00-00000000000000000000000000000000-b7ad6b7169203331-01"}, nil, nil, nil, nil},
+		{[]string{"00-0af7651916cd43dd8448eb211c80319c-0000000000000000-01"}, nil, nil, nil, nil},
+	} {
+		headers := obj{"h": 1}
+		maps.Copy(headers, c.own)
+		put(t, a.WithAll("traceparent", c.parents).WithAll("tracestate", c.states), "q", obj{"payload": 1, "headers": headers})
+		a.Post("queues/q/get", `{"auto_ack":true}`).Has(obj{"deliveries": []obj{{"headers": obj{"traceparent": c.parent, "tracestate": c.state}}}})
+	}
 }

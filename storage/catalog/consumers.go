@@ -24,8 +24,8 @@ func scanConsumer(row pgx.Row) (c model.Consumer, err error) {
 }
 
 // Subscribe adds a consumer to a queue, and returns its id.
-func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Consumer) (id int64, err error) {
-	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
+func (s *Store) Subscribe(ctx context.Context, vhost string, queue model.QueueRef, c model.Consumer) (id int64, err error) {
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, _ int32) error {
 		if c.ChannelID != 0 {
 			if err := lockOpenChannel(p, c.ChannelID); err != nil {
 				return err
@@ -58,7 +58,7 @@ func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Con
 		p.Add(`SELECT warren.elect($1, '{}')`, []int64{queue.ID})
 		return nil
 	})
-	return id, err
+	return id, pg.AsUnapplied(err)
 }
 
 // RenewConsumers keeps consumers alive, and returns those that have ended.

@@ -92,6 +92,13 @@ func (c Client) With(name, value string) Client {
 	return c
 }
 
+// WithAll sends a header once for each value.
+func (c Client) WithAll(name string, values []string) Client {
+	c = c.With(name, "")
+	c.header[http.CanonicalHeaderKey(name)] = values
+	return c
+}
+
 // Basic logs in with a password.
 func (c Client) Basic(user, password string) Client {
 	return c.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+password)))

@@ -39,8 +39,8 @@ func TestTwoHundredLargeMessagesAtOnceFitInAGibibyte(t *testing.T) {
 			confirmed.Add(1)
 		}
 	})
-	if confirmed.Load() == 0 {
-		t.Fatal("every publish was refused")
+	if confirmed.Load() <= 16 {
+		t.Fatalf("%d publishes were confirmed, so hardly any waited its turn", confirmed.Load())
 	}
 	admin.Get("queues/jobs").Has(apitest.JSON{"counts": apitest.JSON{"ready": confirmed.Load()}})
 

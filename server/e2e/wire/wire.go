@@ -4,6 +4,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"net"
 	"path/filepath"
 	"sync"
@@ -21,6 +22,7 @@ type Rule struct {
 type Wire struct {
 	rule     atomic.Pointer[Rule]
 	sessions sync.Map // *Session to nothing
+	movedTo  atomic.Pointer[string]
 }
 
 // To returns an address that leads to the server, until the test ends. The server may be a socket's path.
@@ -31,10 +33,6 @@ func (w *Wire) To(t testing.TB, server string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	network := "tcp"
-	if filepath.IsAbs(server) {
-		network = "unix"
-	}
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -43,6 +41,10 @@ func (w *Wire) To(t testing.TB, server string) string {
 			}
 			go func() {
 				defer client.Close()
+				network, server := "tcp", *cmp.Or(w.movedTo.Load(), &server)
+				if filepath.IsAbs(server) {
+					network = "unix"
+				}
 				if upstream, err := new(net.Dialer).DialContext(t.Context(), network, server); err == nil {
 					w.relay(&Session{client: client, server: upstream})
 				}
@@ -51,6 +53,9 @@ func (w *Wire) To(t testing.TB, server string) string {
 	}()
 	return listener.Addr().String()
 }
+
+// Move has new sessions lead to another server, as when an address passes to a successor.
+func (w *Wire) Move(server string) { w.movedTo.Store(&server) }
 
 // Tamper applies a rule to every session until restore is called.
 func (w *Wire) Tamper(rule Rule) (restore func()) {

@@ -64,7 +64,7 @@ func (b *Broker) Subscribe(ctx context.Context, s auth.Scope, queue string, requ
 		Tag: "amq.ctag-" + rand.Text(), User: s.User.Name(), ChannelID: s.ChannelID(),
 		Prefetch: model.Or(request.Prefetch, 1), AutoAck: request.AutoAck, Exclusive: request.Exclusive,
 	}}
-	if sub.consumer.ID, err = b.Catalog.Subscribe(detached(ctx), ref, sub.consumer); err != nil {
+	if sub.consumer.ID, err = b.Catalog.Subscribe(ctx, s.Vhost, ref, sub.consumer); err != nil {
 		return err
 	}
 	if reason := sub.run(ctx, model.Or(request.LeaseMs, 0), sink); reason != "" {

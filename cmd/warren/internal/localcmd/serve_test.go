@@ -30,10 +30,11 @@ func settled(t *testing.T, args string) *serveOptions {
 func TestEachFlagReachesItsSetting(t *testing.T) {
 	got := settled(t, `--listen [::1]:1 --database-url postgres:///a --direct-database-url postgres:///b --no-auth --database-connections 7
 		--max-payload-bytes 1MiB --max-request-bytes 2MiB --max-headers-bytes 3KiB --max-buffered-bytes 400MiB
-		--max-waiters 4 --max-streams 5 --max-channels 6 --drain-delay 8s`).config
+		--max-waiters 4 --max-streams 5 --max-channels 6 --drain-delay 8s --audit-retention 9d`).config
 	want := server.Config{Listen: "[::1]:1", DatabaseURL: "postgres:///a", DirectDatabaseURL: "postgres:///b", NoAuth: true, DatabaseConnections: 7,
 		MaxPayloadBytes: 1 << 20, MaxRequestBytes: 2 << 20, MaxHeadersBytes: 3 << 10, MaxBufferedBytes: 400 << 20,
-		MaxWaiters: 4, MaxStreams: 5, MaxChannels: 6, DrainDelay: 8 * time.Second, ActionTime: got.ActionTime, Logger: got.Logger, Version: got.Version}
+		MaxWaiters: 4, MaxStreams: 5, MaxChannels: 6, DrainDelay: 8 * time.Second, AuditRetention: 9 * 24 * time.Hour,
+		ActionTime: got.ActionTime, Logger: got.Logger, Version: got.Version}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

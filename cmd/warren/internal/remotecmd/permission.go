@@ -10,8 +10,8 @@ import (
 )
 
 func (r *Remote) permissions() *cobra.Command {
-	table := columns[api.Permission]{[]string{"USER", "CONFIGURE", "WRITE", "READ"}, func(p api.Permission) []string {
-		return []string{p.User, p.Configure, p.Write, p.Read}
+	table := columns[api.Permission]{[]string{"USER", "CONFIGURE", "WRITE", "READ", "SEND"}, func(p api.Permission) []string {
+		return []string{p.User, p.Configure, p.Write, p.Read, ifSet(p.Send, verbatim)}
 	}}
 	list := listVerb(r, "permission", table, func(s *session, prefix *string) pager {
 		return func(limit *int, cursor *string) (*http.Response, error) {
@@ -34,8 +34,8 @@ func (r *Remote) permissions() *cobra.Command {
 
 func (r *Remote) addPermission() *cobra.Command {
 	var (
-		all                    bool
-		configure, write, read string
+		all                          bool
+		configure, write, read, send string
 	)
 	cmd := r.command(&cobra.Command{
 		Use:     "add USER",
@@ -46,11 +46,14 @@ func (r *Remote) addPermission() *cobra.Command {
 Each right is a regular expression over the names of queues and exchanges. It
 must begin with ^ or .*, or end with $ or .*. An empty one allows nothing.`,
 		Example: `  warren permission add billing --write '^orders$' --read '^billing\.'
+  warren permission add shop --send '^emails$'
   warren permission add alice --vhost staging --all`,
 	}, func(s *session, args []string) error {
-		request := api.SetPermissionRequest{Configure: given(s, "configure", configure), Write: given(s, "write", write), Read: given(s, "read", read)}
+		request := api.SetPermissionRequest{
+			Configure: given(s, "configure", configure), Write: given(s, "write", write), Read: given(s, "read", read), Send: given(s, "send", send),
+		}
 		if all == (request != api.SetPermissionRequest{}) {
-			return exit.Usagef("give some of --configure, --write and --read, or else --all")
+			return exit.Usagef("give some of --configure, --write, --read and --send, or else --all")
 		}
 		if all {
 			request = api.SetPermissionRequest{Configure: new(".*"), Write: new(".*"), Read: new(".*")}
@@ -60,11 +63,13 @@ must begin with ^ or .*, or end with $ or .*. An empty one allows nothing.`,
 			return err
 		}
 		p := granted.value
-		return s.report(granted, "In the vhost %q, %q may configure '%s', write '%s' and read '%s'.", s.vhost, p.User, p.Configure, p.Write, p.Read)
+		sends := ifSet(p.Send, func(pattern string) string { return " They may send to the queues '" + pattern + "'." })
+		return s.report(granted, "In the vhost %q, %q may configure '%s', write '%s' and read '%s'.%s", s.vhost, p.User, p.Configure, p.Write, p.Read, sends)
 	})
 	cmd.Flags().StringVar(&configure, "configure", "", "the `pattern` of what they may declare and delete")
 	cmd.Flags().StringVar(&write, "write", "", "the `pattern` of what they may publish to, and bind as a destination")
 	cmd.Flags().StringVar(&read, "read", "", "the `pattern` of what they may get from and purge, and bind as a source")
-	cmd.Flags().BoolVar(&all, "all", false, "grant all three for every name")
+	cmd.Flags().StringVar(&send, "send", "", "the `pattern` of the queues that they may publish to without write on amq.default")
+	cmd.Flags().BoolVar(&all, "all", false, "grant configure, write and read for every name")
 	return cmd
 }

@@ -64,7 +64,7 @@ func (r *Remote) TopologyCommands() []*cobra.Command {
 
 // AccessCommands manage who may do what.
 func (r *Remote) AccessCommands() []*cobra.Command {
-	return []*cobra.Command{r.users(), r.tokens(), r.permissions(), r.whoami()}
+	return []*cobra.Command{r.users(), r.tokens(), r.permissions(), r.audit(), r.whoami()}
 }
 
 func (r *Remote) bench() *cobra.Command {

@@ -18,8 +18,8 @@ func tokenPager(s *session, user string) pager {
 }
 
 func (r *Remote) tokens() *cobra.Command {
-	table := columns[api.Token]{[]string{"ID", "CREATED", "EXPIRES", "DESCRIPTION"}, func(t api.Token) []string {
-		return []string{t.ID, moment(t.CreatedAt), ifSet(t.ExpiresAt, moment), t.Description}
+	table := columns[api.Token]{[]string{"ID", "CREATED", "EXPIRES", "LAST USED", "DESCRIPTION"}, func(t api.Token) []string {
+		return []string{t.ID, moment(t.CreatedAt), ifSet(t.ExpiresAt, moment), ifSet(t.LastUsedAt, moment), t.Description}
 	}}
 	list := r.command(&cobra.Command{
 		Use:     "list USER",
