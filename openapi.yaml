@@ -252,6 +252,32 @@ paths:
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
         default: {$ref: '#/components/responses/OtherProblem'}
+    patch:
+      operationId: updateExchange
+      tags: [Exchanges]
+      summary: Change an exchange's alternate exchange
+      description: |-
+        Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+        `amq.*` exchanges cannot be changed.
+
+        Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+        `reject-publish`, it also needs write on this exchange and on each that leads to it.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateExchangeRequest'}
+          application/merge-patch+json:
+            schema: {$ref: '#/components/schemas/UpdateExchangeRequest'}
+      responses:
+        '200':
+          description: The exchange as it now is.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Exchange'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
     delete:
       operationId: deleteExchange
       tags: [Exchanges]
@@ -1954,6 +1980,18 @@ paths:
             Leave out what Warren cannot honour, with a warning, instead of refusing the import. Access is never
             widened.
           schema: {type: boolean}
+        - name: update
+          in: query
+          description: >-
+            Give the queues and exchanges that exist the settings that the document states and a `PATCH` could
+            change, apart from `paused`. A setting that it does not state is kept.
+          schema: {type: boolean}
+        - name: force
+          in: query
+          description: >-
+            With `update`, go ahead even if that discards messages or cuts history short. Otherwise such an import is
+            refused with a 409 whose `would_discard` gives their number.
+          schema: {type: boolean}
       requestBody:
         required: true
         content:
@@ -2449,8 +2487,8 @@ components:
           type: string
         would_discard:
           description: >-
-            With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an
-            estimate.
+            With the `conflict` of a queue's `PATCH` or of an import, how many messages it would discard. Above 50,000
+            it may be an estimate.
           type: integer
           format: int64
         unsupported:
@@ -2544,6 +2582,19 @@ components:
           $ref: '#/components/schemas/Name'
       examples:
         - {type: topic}
+    UpdateExchangeRequest:
+      description: A merge patch of an exchange. Its other settings are fixed for its life.
+      type: object
+      additionalProperties: false
+      properties:
+        alternate_exchange:
+          description: The exchange that gets the messages which match no binding. `null` removes it, and if absent it is kept.
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 255
+          x-omitempty: true
+      examples:
+        - {alternate_exchange: unrouted}
     Exchange:
       description: An exchange. `DeclareExchangeRequest` explains its settings.
       type: object
@@ -4283,15 +4334,18 @@ components:
         schedules: {type: integer, format: int64}
     ImportResult:
       description: >-
-        What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
+        What an import changed or, in a dry run, would change. Queues and exchanges are updated only with `update`.
+        `differing` counts the queues that were left as they are though the document states another setting, which a
+        warning names.
       type: object
-      required: [created, updated, unchanged, changes, warnings, dry_run]
+      required: [created, updated, differing, unchanged, changes, warnings, dry_run]
       properties:
         created: {$ref: '#/components/schemas/DefinitionCounts'}
         updated: {$ref: '#/components/schemas/DefinitionCounts'}
+        differing: {$ref: '#/components/schemas/DefinitionCounts'}
         unchanged: {$ref: '#/components/schemas/DefinitionCounts'}
         changes:
-          description: A line for each object created or updated, up to 1,000.
+          description: A line for each object created or updated, up to 1,000. That of a queue or an exchange gives each setting's old and new value.
           type: array
           items: {type: string}
           maxItems: 1000

@@ -378,6 +378,45 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 	GetExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// UpdateExchangeWithBody Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateExchange Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateExchangeWithApplicationMergePatchPlusJSONBody Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/merge-patch+json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DeclareExchangeWithBody Declare an exchange
 	//
 	// Creates the exchange unless it exists. A stated setting that differs from the existing one is a 409. A new name cannot begin with `amq.`. Needs configure.
@@ -1701,6 +1740,75 @@ func (c *Client) DeleteExchange(ctx context.Context, vhost VhostPath, name Excha
 // Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 func (c *Client) GetExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetExchangeRequest(c.Server, vhost, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchangeWithBody Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchangeWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchange Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchangeWithApplicationMergePatchPlusJSONBody Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/merge-patch+json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3414,6 +3522,30 @@ func NewImportDefinitionsRequestWithBody(server string, params *ImportDefinition
 
 		}
 
+		if params.Update != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "update", *params.Update, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -4924,6 +5056,86 @@ func NewGetExchangeRequest(server string, vhost VhostPath, name ExchangePath, pa
 	if err != nil {
 		return nil, err
 	}
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewUpdateExchangeRequest calls the generic UpdateExchange builder with application/json body
+func NewUpdateExchangeRequest(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateExchangeRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody calls the generic UpdateExchange builder with application/merge-patch+json body
+func NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateExchangeRequestWithBody(server, vhost, name, params, "application/merge-patch+json", bodyReader)
+}
+
+// NewUpdateExchangeRequestWithBody constructs an http.Request for the UpdateExchange method, with any body, and a specified content type
+func NewUpdateExchangeRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/exchanges/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	if params != nil {
 
@@ -8650,6 +8862,45 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 	GetExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*GetExchangeResponse, error)
 
+	// UpdateExchangeWithBodyWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
+
+	// UpdateExchangeWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
+
+	// UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
+
 	// DeclareExchangeWithBodyWithResponse Declare an exchange
 	//
 	// Creates the exchange unless it exists. A stated setting that differs from the existing one is a 409. A new name cannot begin with `amq.`. Needs configure.
@@ -10532,6 +10783,45 @@ func (r GetExchangeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetExchangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateExchangeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Exchange
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateExchangeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateExchangeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateExchangeResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12868,6 +13158,63 @@ func (c *ClientWithResponses) GetExchangeWithResponse(ctx context.Context, vhost
 		return nil, err
 	}
 	return ParseGetExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithBodyWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchangeWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchange(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
 }
 
 // DeclareExchangeWithBodyWithResponse Declare an exchange
@@ -15496,6 +15843,60 @@ func ParseGetExchangeResponse(rsp *http.Response) (*GetExchangeResponse, error) 
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateExchangeResponse parses an HTTP response from a UpdateExchangeWithResponse call
+func ParseUpdateExchangeResponse(rsp *http.Response) (*UpdateExchangeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateExchangeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Exchange
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
 		var dest AccessRefused

@@ -110,6 +110,9 @@ type ServerInterface interface {
 	// GetExchange Get an exchange
 	// (GET /v1/vhosts/{vhost}/exchanges/{name})
 	GetExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params GetExchangeParams)
+	// UpdateExchange Change an exchange's alternate exchange
+	// (PATCH /v1/vhosts/{vhost}/exchanges/{name})
+	UpdateExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params UpdateExchangeParams)
 	// DeclareExchange Declare an exchange
 	// (PUT /v1/vhosts/{vhost}/exchanges/{name})
 	DeclareExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params DeclareExchangeParams)
@@ -430,6 +433,12 @@ func (_ Unimplemented) DeleteExchange(w http.ResponseWriter, r *http.Request, vh
 // GetExchange Get an exchange
 // (GET /v1/vhosts/{vhost}/exchanges/{name})
 func (_ Unimplemented) GetExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params GetExchangeParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateExchange Change an exchange's alternate exchange
+// (PATCH /v1/vhosts/{vhost}/exchanges/{name})
+func (_ Unimplemented) UpdateExchange(w http.ResponseWriter, r *http.Request, vhost VhostPath, name ExchangePath, params UpdateExchangeParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -925,6 +934,32 @@ func (siw *ServerInterfaceWrapper) ImportDefinitions(w http.ResponseWriter, r *h
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip_unsupported"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip_unsupported", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "update" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "update", r.URL.Query(), &params.Update, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "update"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "update", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "force" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "force", r.URL.Query(), &params.Force, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "force"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "force", Err: err})
 		}
 		return
 	}
@@ -2157,6 +2192,65 @@ func (siw *ServerInterfaceWrapper) GetExchange(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetExchange(w, r, vhost, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateExchange operation middleware
+func (siw *ServerInterfaceWrapper) UpdateExchange(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "vhost" -------------
+	var vhost VhostPath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "vhost", chi.URLParam(r, "vhost"), &vhost, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "vhost", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ExchangePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params UpdateExchangeParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Warren-Channel" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Warren-Channel")]; found {
+		var WarrenChannel ChannelHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Warren-Channel", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Warren-Channel", valueList[0], &WarrenChannel, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Warren-Channel", Err: err})
+			return
+		}
+
+		params.WarrenChannel = &WarrenChannel
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateExchange(w, r, vhost, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5296,6 +5390,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/vhosts/{vhost}/exchanges/{name}", wrapper.GetExchange)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/vhosts/{vhost}/exchanges/{name}", wrapper.UpdateExchange)
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/vhosts/{vhost}/exchanges/{name}", wrapper.DeclareExchange)

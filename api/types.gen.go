@@ -1060,14 +1060,17 @@ type Identity struct {
 	Version string `json:"version"`
 }
 
-// ImportResult What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
+// ImportResult What an import changed or, in a dry run, would change. Queues and exchanges are updated only with `update`. `differing` counts the queues that were left as they are though the document states another setting, which a warning names.
 type ImportResult struct {
-	// Changes A line for each object created or updated, up to 1,000.
+	// Changes A line for each object created or updated, up to 1,000. That of a queue or an exchange gives each setting's old and new value.
 	Changes []string `json:"changes"`
 
 	// Created How many objects of each kind.
 	Created DefinitionCounts `json:"created"`
-	DryRun  bool             `json:"dry_run"`
+
+	// Differing How many objects of each kind.
+	Differing DefinitionCounts `json:"differing"`
+	DryRun    bool             `json:"dry_run"`
 
 	// Unchanged How many objects of each kind.
 	Unchanged DefinitionCounts `json:"unchanged"`
@@ -1448,7 +1451,7 @@ type Problem struct {
 	// Unsupported With `unsupported`, everything that cannot be honoured.
 	Unsupported []string `json:"unsupported,omitzero"`
 
-	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an estimate.
+	// WouldDiscard With the `conflict` of a queue's `PATCH` or of an import, how many messages it would discard. Above 50,000 it may be an estimate.
 	WouldDiscard *int64 `json:"would_discard,omitzero"`
 }
 
@@ -2226,6 +2229,14 @@ type TransactionResult struct {
 	Results []PublishResult `json:"results"`
 }
 
+// UpdateExchangeRequest A merge patch of an exchange. Its other settings are fixed for its life.
+//
+// Examples: {"alternate_exchange":"unrouted"}
+type UpdateExchangeRequest struct {
+	// AlternateExchange The exchange that gets the messages which match no binding. `null` removes it, and if absent it is kept.
+	AlternateExchange nullable.Nullable[string] `json:"alternate_exchange,omitzero"`
+}
+
 // UpdateQueueRequest A merge patch of the settings that `DeclareQueueRequest` explains. An absent field is kept, and `null` restores its default.
 //
 // Examples: {"max_length":100000,"message_ttl_ms":null}
@@ -2470,6 +2481,12 @@ type ImportDefinitionsParams struct {
 
 	// SkipUnsupported Leave out what Warren cannot honour, with a warning, instead of refusing the import. Access is never widened.
 	SkipUnsupported *bool `form:"skip_unsupported,omitempty" json:"skip_unsupported,omitzero"`
+
+	// Update Give the queues and exchanges that exist the settings that the document states and a `PATCH` could change, apart from `paused`. A setting that it does not state is kept.
+	Update *bool `form:"update,omitempty" json:"update,omitzero"`
+
+	// Force With `update`, go ahead even if that discards messages or cuts history short. Otherwise such an import is refused with a 409 whose `would_discard` gives their number.
+	Force *bool `form:"force,omitempty" json:"force,omitzero"`
 }
 
 // ListUsersParams defines parameters for ListUsers.
@@ -2603,6 +2620,12 @@ type DeleteExchangeParams struct {
 
 // GetExchangeParams defines parameters for GetExchange.
 type GetExchangeParams struct {
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
+// UpdateExchangeParams defines parameters for UpdateExchange.
+type UpdateExchangeParams struct {
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }
@@ -2996,6 +3019,12 @@ type BindJSONRequestBody = BindRequest
 
 // OpenChannelJSONRequestBody defines body for OpenChannel for application/json ContentType.
 type OpenChannelJSONRequestBody = OpenChannelRequest
+
+// UpdateExchangeJSONRequestBody defines body for UpdateExchange for application/json ContentType.
+type UpdateExchangeJSONRequestBody = UpdateExchangeRequest
+
+// UpdateExchangeApplicationMergePatchPlusJSONRequestBody defines body for UpdateExchange for application/merge-patch+json ContentType.
+type UpdateExchangeApplicationMergePatchPlusJSONRequestBody = UpdateExchangeRequest
 
 // DeclareExchangeJSONRequestBody defines body for DeclareExchange for application/json ContentType.
 type DeclareExchangeJSONRequestBody = DeclareExchangeRequest

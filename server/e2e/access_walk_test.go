@@ -67,6 +67,7 @@ var accessRules = map[string]accessRule{
 	"getQueue":      {forViewers, nil, "", 200},
 
 	"declareExchange": {forMembers, []string{"configure x"}, "", 200},
+	"updateExchange":  {forMembers, []string{"configure x", "read x", "write amq.default"}, `{"alternate_exchange":"amq.default"}`, 200},
 	"deleteExchange":  {forMembers, []string{"configure x"}, "", 204},
 	"createQueue":     {forMembers, []string{"configure amq.gen-.*"}, "", 201},
 	"declareQueue":    {forMembers, []string{"configure q"}, "", 200},

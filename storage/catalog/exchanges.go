@@ -32,6 +32,32 @@ func (s *Store) CreateExchange(ctx context.Context, vhost string, e model.Exchan
 	return stored, created, err
 }
 
+// ExchangeEdit returns an exchange's new alternate, or "" for none. It runs under the lock of the vhost's topology.
+type ExchangeEdit func(exchange model.Exchange, reach Reach) (alternate string, err error)
+
+// UpdateExchange replaces an exchange's alternate, and returns the exchange as it then is.
+func (s *Store) UpdateExchange(ctx context.Context, vhost, name string, edit ExchangeEdit) (exchange model.Exchange, err error) {
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, vhostID int32) error {
+		var found []model.Exchange
+		pg.Collect(p.Add(`SELECT `+exchangeColumns+` FROM warren.exchanges WHERE vhost_id = $1 AND name = $2`, vhostID, name), &found, scanExchange)
+		err := p.Send()
+		if exchange, err = only(found, err, "exchange", name); err != nil {
+			return err
+		}
+		alternate, err := edit(exchange, Reach{p, vhostID})
+		if err == nil && alternate != exchange.Alternate {
+			exchange.Alternate = alternate
+			saveAlternate(p, vhostID, exchange)
+		}
+		return err
+	})
+	return exchange, err
+}
+
+func saveAlternate(p *pg.Pipeline, vhostID int32, e model.Exchange) {
+	p.Add(`UPDATE warren.exchanges SET alternate_exchange = nullif($3, '') WHERE vhost_id = $1 AND name = $2`, vhostID, e.Name, e.Alternate)
+}
+
 // only returns the one item that was looked for by name.
 func only[T any](found []T, err error, kind, name string) (T, error) {
 	var none T

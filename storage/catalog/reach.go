@@ -29,7 +29,8 @@ func (r Reach) Upstream(destination string, isExchange bool) (exchanges []string
 	return exchanges, err
 }
 
-// Downstream gives the distinct settings of the queues that an exchange's messages can reach.
+// Downstream gives the distinct settings of the queues that an exchange's messages can reach. The default exchange,
+// which can be an alternate, reaches them all.
 func (r Reach) Downstream(exchange string) (settings []model.QueueSettings, err error) {
 	pg.Collect(r.p.Add(`
 		WITH RECURSIVE reached (name, is_exchange) AS (
@@ -39,10 +40,12 @@ func (r Reach) Downstream(exchange string) (settings []model.QueueSettings, err 
 				SELECT destination, to_exchange FROM warren.bindings WHERE source = reached.name AND vhost_id = $1
 				UNION ALL
 				SELECT alternate_exchange COLLATE "C", true FROM warren.exchanges WHERE vhost_id = $1 AND name = reached.name
+				UNION ALL
+				SELECT name, false FROM warren.queues WHERE vhost_id = $1 AND reached.name = $3
 			) later WHERE is_exchange)
 		SELECT DISTINCT to_jsonb(q) FROM reached,
 		LATERAL (SELECT `+settingColumns+` FROM warren.queues WHERE vhost_id = $1 AND name = reached.name LIMIT 1) q
-		WHERE NOT is_exchange`, r.vhostID, exchange),
+		WHERE NOT is_exchange`, r.vhostID, exchange, model.DefaultExchange),
 		&settings, func(row pgx.Row) (s model.QueueSettings, err error) {
 			err = row.Scan(&s)
 			return s, err

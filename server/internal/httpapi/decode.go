@@ -97,7 +97,7 @@ func decodeJSON(body []byte, target any) error {
 
 func isPatch(target any) bool {
 	switch target.(type) {
-	case *api.UpdateQueueRequest, *api.UpdateScheduleRequest:
+	case *api.UpdateQueueRequest, *api.UpdateExchangeRequest, *api.UpdateScheduleRequest:
 		return true
 	}
 	return false

@@ -45,6 +45,13 @@ func (h *handler) GetExchange(w http.ResponseWriter, r *http.Request, vhost, nam
 	})
 }
 
+func (h *handler) UpdateExchange(w http.ResponseWriter, r *http.Request, vhost, name string, p api.UpdateExchangeParams) {
+	withBody(h, w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope, request *api.UpdateExchangeRequest) error {
+		exchange, err := h.topology.UpdateExchange(ctx, s, name, func(current *string) *string { return merged(current, request.AlternateExchange) })
+		return answer(w, showExchange(exchange), err)
+	})
+}
+
 func (h *handler) DeleteExchange(w http.ResponseWriter, r *http.Request, vhost, name string, p api.DeleteExchangeParams) {
 	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
 		return done(w, h.topology.DeleteExchange(ctx, s, name, model.Or(p.IfUnused, false)))

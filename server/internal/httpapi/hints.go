@@ -36,6 +36,9 @@ func hintAtField(name string, request reflect.Type) string {
 	if request == reflect.TypeFor[api.UpdateQueueRequest]() && slices.Contains(topology.FixedSettings, name) {
 		return "It cannot be changed once a queue exists."
 	}
+	if request == reflect.TypeFor[api.UpdateExchangeRequest]() && slices.Contains(topology.FixedExchangeSettings, name) {
+		return "It cannot be changed once an exchange exists."
+	}
 	var known []string
 	for field := range request.Fields() {
 		tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")

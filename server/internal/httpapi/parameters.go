@@ -27,7 +27,7 @@ const (
 var queryParameters = map[string]string{
 	"GET /v1/audit":                                 "limit cursor user action vhost name",
 	"GET /v1/definitions":                           "vhost",
-	"POST /v1/definitions":                          "vhost dry_run skip_unsupported",
+	"POST /v1/definitions":                          "vhost dry_run skip_unsupported update force",
 	"GET /v1/users":                                 paging,
 	"GET /v1/users/{name}/tokens":                   paging,
 	"GET /v1/vhosts":                                paging,

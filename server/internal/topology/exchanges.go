@@ -5,8 +5,12 @@ import (
 	"context"
 
 	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
 )
+
+// FixedExchangeSettings are those that cannot be changed once an exchange exists.
+var FixedExchangeSettings = []string{"type", "durable", "auto_delete", "internal"}
 
 // ExchangeSettings are what a declare states. Nil means not stated.
 type ExchangeSettings struct {
@@ -20,7 +24,11 @@ func reservedName(kind, name string) error {
 }
 
 func unequal(kind, name, field, stated, current string) error {
-	conflict := model.Errorf(model.Conflict, "The %s %q exists with %s %s, not %s. Declare it as it is, or delete it first.", kind, name, field, current, stated)
+	remedy := "delete it first"
+	if field == "alternate_exchange" {
+		remedy = "change it with a PATCH"
+	}
+	conflict := model.Errorf(model.Conflict, "The %s %q exists with %s %s, not %s. Declare it as it is, or %s.", kind, name, field, current, stated, remedy)
 	conflict.Field = field
 	return conflict
 }
@@ -65,11 +73,51 @@ func (t *Service) createExchange(ctx context.Context, s auth.Scope, wanted model
 		return wanted, false, reservedName("exchange", wanted.Name)
 	}
 	if wanted.Alternate != "" {
-		if err := cmp.Or(s.Need(auth.Read, "exchange", wanted.Name), s.Need(auth.Write, "exchange", wanted.Alternate)); err != nil {
+		if err := needBindingRights(s, toAlternate(wanted.Name, wanted.Alternate)); err != nil {
 			return wanted, false, err
 		}
 	}
 	return t.Catalog.CreateExchange(ctx, s.Vhost, wanted)
+}
+
+// toAlternate is the binding that an alternate exchange amounts to, and whose rights it needs.
+func toAlternate(exchange, alternate string) model.Binding {
+	return model.Binding{Source: exchange, Destination: alternate, ToExchange: true}
+}
+
+// UpdateExchange gives a live exchange the alternate that patch makes of its present one. Nil means none.
+func (t *Service) UpdateExchange(ctx context.Context, s auth.Scope, name string, patch func(alternate *string) *string) (model.Exchange, error) {
+	check := func(alternate *string) error {
+		if alternate == nil {
+			return nil
+		}
+		return cmp.Or(model.CheckName("alternate_exchange", *alternate), needBindingRights(s, toAlternate(name, *alternate)))
+	}
+	// What the patch states is checked before the exchange is looked for, since a missing right comes before a 404.
+	if err := cmp.Or(s.Need(auth.Configure, "exchange", name), needOwnExchange(name, "changed"), check(patch(nil))); err != nil {
+		return model.Exchange{}, err
+	}
+	s.User = s.User.Current() // a later check must not ask the database while the topology is locked
+	return t.Catalog.UpdateExchange(ctx, s.Vhost, name, func(current model.Exchange, reach catalog.Reach) (string, error) {
+		var present *string
+		if current.Alternate != "" {
+			present = &current.Alternate
+		}
+		alternate := patch(present)
+		err := check(alternate)
+		if err == nil && alternate != nil && *alternate != current.Alternate {
+			err = needRightToJoin(s, toAlternate(name, *alternate), catalog.Ends{Reach: reach})
+		}
+		return model.Or(alternate, ""), err
+	})
+}
+
+// needOwnExchange refuses to do something to an exchange of the broker's.
+func needOwnExchange(name, done string) error {
+	if model.IsReserved(name) {
+		return model.Errorf(model.AccessRefused, "The exchange %q cannot be %s: names that begin with %q are the broker's.", name, done, model.ReservedPrefix)
+	}
+	return nil
 }
 
 // Exchange shows an exchange.
@@ -88,11 +136,8 @@ func (t *Service) Exchanges(ctx context.Context, s auth.Scope, page model.Page) 
 
 // DeleteExchange deletes an exchange and its bindings.
 func (t *Service) DeleteExchange(ctx context.Context, s auth.Scope, name string, ifUnused bool) error {
-	if err := s.Need(auth.Configure, "exchange", name); err != nil {
+	if err := cmp.Or(s.Need(auth.Configure, "exchange", name), needOwnExchange(name, "deleted")); err != nil {
 		return err
-	}
-	if model.IsReserved(name) {
-		return model.Errorf(model.AccessRefused, "The exchange %q cannot be deleted: names that begin with %q are the broker's.", name, model.ReservedPrefix)
 	}
 	return t.Catalog.DeleteExchange(ctx, s.Vhost, name, ifUnused)
 }

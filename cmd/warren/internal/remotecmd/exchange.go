@@ -6,15 +6,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 )
 
-var exchangeSettings = []setting{
-	{"type", "type", textSetting, "its `type`: direct (default), fanout, topic or headers"},
-	{"durable", "durable", boolSetting, "with =false, remove it when PostgreSQL restarts (default true)"},
-	{"auto-delete", "auto_delete", boolSetting, "delete it when the last binding from it is removed"},
-	{"internal", "internal", boolSetting, "take messages only from other exchanges and from dead-lettering"},
-	{"alternate-exchange", "alternate_exchange", textSetting, "the `exchange` that gets what matches no binding"},
-}
+var (
+	fixedExchangeSettings = []setting{
+		{"type", "type", textSetting, "its `type`: direct (default), fanout, topic or headers"},
+		{"durable", "durable", boolSetting, "with =false, remove it when PostgreSQL restarts (default true)"},
+		{"auto-delete", "auto_delete", boolSetting, "delete it when the last binding from it is removed"},
+		{"internal", "internal", boolSetting, "take messages only from other exchanges and from dead-lettering"},
+	}
+	editableExchangeSettings = []setting{
+		{"alternate-exchange", "alternate_exchange", textSetting, "the `exchange` that gets what matches no binding"},
+	}
+)
 
 func getExchange(s *session, name string) (*http.Response, error) {
 	return s.api.GetExchange(s.ctx, s.vhost, name, nil)
@@ -33,7 +38,7 @@ func (r *Remote) exchanges() *cobra.Command {
 		}
 	})
 	return group("exchange", "Manage exchanges",
-		r.addExchange(), list, r.showVerb("exchange", "orders", getExchange), r.route(), r.deleteExchange())
+		r.addExchange(), list, r.showVerb("exchange", "orders", getExchange), r.updateExchange(), r.route(), r.deleteExchange())
 }
 
 func (r *Remote) addExchange() *cobra.Command {
@@ -50,7 +55,35 @@ func (r *Remote) addExchange() *cobra.Command {
 		}
 		return s.report(exchange, exchange.verb("Created the exchange %q.", "The exchange %q already exists."), args[0])
 	})
-	settings.addFlags(cmd.Flags(), exchangeSettings)
+	settings.addFlags(cmd.Flags(), fixedExchangeSettings)
+	settings.addFlags(cmd.Flags(), editableExchangeSettings)
+	return cmd
+}
+
+func (r *Remote) updateExchange() *cobra.Command {
+	var cleared []string
+	settings := stated{}
+	cmd := r.command(&cobra.Command{
+		Use:   "update EXCHANGE",
+		Short: "Change a live exchange's alternate exchange",
+		Long:  "Change a live exchange's alternate exchange. Its other settings are fixed for its life.",
+		Example: `  warren exchange update orders --alternate-exchange unrouted
+  warren exchange update orders --clear alternate-exchange`,
+	}, func(s *session, args []string) error {
+		if err := settings.clear(editableExchangeSettings, cleared, "alternate-exchange"); err != nil {
+			return err
+		}
+		if len(settings) == 0 {
+			return exit.Usagef("there is nothing to change; see warren exchange update --help")
+		}
+		exchange, err := decode[api.Exchange](s.api.UpdateExchangeWithBody(s.ctx, s.vhost, args[0], nil, jsonType, settings.body()))
+		if err != nil {
+			return err
+		}
+		return s.report(exchange, "Updated the exchange %q.", args[0])
+	})
+	settings.addFlags(cmd.Flags(), editableExchangeSettings)
+	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "remove these `settings`, named as their flags are")
 	return cmd
 }
 

@@ -1,7 +1,6 @@
 package remotecmd
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -107,22 +106,8 @@ func (r *Remote) updateQueue() *cobra.Command {
   warren queue update jobs --rate-limit 100 --rate-per 1m
   warren queue update jobs --clear max-length,overflow`,
 	}, func(s *session, args []string) error {
-		for _, flag := range cleared {
-			each, known := findSetting(editableQueueSettings, flag)
-			if !known {
-				return exit.Usagef("--clear takes the names of this command's flags, such as max-length, and not %q", flag)
-			}
-			// There is no backoff without a first wait, and no rate limit without its number or its period.
-			field := each.field
-			if parent, child, _ := strings.Cut(field, "."); child == "initial_ms" || child == "messages" || child == "per_ms" {
-				field = parent
-			}
-			for other := range settings {
-				if string(settings[other]) != "null" && strings.HasPrefix(other+".", field+".") {
-					return exit.Usagef("%s cannot be both set and cleared", flag)
-				}
-			}
-			settings[field] = json.RawMessage("null")
+		if err := settings.clear(editableQueueSettings, cleared, "max-length"); err != nil {
+			return err
 		}
 		if len(settings) == 0 {
 			return exit.Usagef("there is nothing to change; see warren queue update --help")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 )
 
@@ -77,6 +78,28 @@ func (s stated) addFlags(set *pflag.FlagSet, settings []setting) {
 			flag.NoOptDefVal = "true"
 		}
 	}
+}
+
+// clear states null for the settings whose flags --clear names. The example is one of those flags.
+func (s stated) clear(settings []setting, cleared []string, example string) error {
+	for _, flag := range cleared {
+		each, known := findSetting(settings, flag)
+		if !known {
+			return exit.Usagef("--clear takes the names of this command's flags, such as %s, and not %q", example, flag)
+		}
+		// There is no backoff without a first wait, and no rate limit without its number or its period.
+		field := each.field
+		if parent, child, _ := strings.Cut(field, "."); child == "initial_ms" || child == "messages" || child == "per_ms" {
+			field = parent
+		}
+		for other := range s {
+			if string(s[other]) != "null" && strings.HasPrefix(other+".", field+".") {
+				return exit.Usagef("%s cannot be both set and cleared", flag)
+			}
+		}
+		s[field] = json.RawMessage("null")
+	}
+	return nil
 }
 
 // body is the JSON of the request.
