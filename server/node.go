@@ -127,7 +127,7 @@ func (n *Node) wire() http.Handler {
 	n.schedules = schedule.Service{Broker: n.broker, NoAuth: c.NoAuth}
 	n.startBackground()
 	return httpapi.New(httpapi.Options{
-		Broker: n.broker, Topology: parts.Topology, Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth}, Ready: n.db.Ping,
+		Broker: n.broker, Topology: parts.Topology, Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth, Topology: parts.Topology}, Ready: n.db.Ping,
 		Schedules: n.schedules, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
 		NoAuth: c.NoAuth, Version: c.Version, RequestBytes: c.MaxRequestBytes, PayloadBytes: c.MaxPayloadBytes, AuditRetention: c.AuditRetention,
 	})

@@ -43,7 +43,9 @@ func TestDefinitionsSurviveAnExportAndImport(t *testing.T) {
 		channel.Bind("amq.direct", "private", "k")
 		source.Post("exchanges/amq.default/call", `{"routing_key":"plain","payload":1,"wait_ms":1}`).Want(202)
 	})
-	source.Post(definitionsPath, file).Want(200).Has(definitionsNoChange)
+	for _, query := range []string{"", "?update=true"} {
+		source.Post(definitionsPath+query, file).Want(200).Has(definitionsNoChange)
+	}
 
 	node := startGuarded(t)
 	node.admin.Post(definitionsPath, file).Want(200)

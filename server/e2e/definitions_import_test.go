@@ -17,7 +17,7 @@ const (
 	definitionsPath     = "/v1/definitions"
 	definitionsSkipping = definitionsPath + "?skip_unsupported=true"
 	definitionsNone     = `{"vhosts":0,"users":0,"permissions":0,"exchanges":0,"queues":0,"bindings":0}`
-	definitionsNoChange = `{"created":` + definitionsNone + `,"updated":` + definitionsNone + `,"changes":[]}`
+	definitionsNoChange = `{"created":` + definitionsNone + `,"updated":` + definitionsNone + `,"differing":` + definitionsNone + `,"changes":[]}`
 )
 
 func definitionsSample(t *testing.T, name string) []byte {
@@ -162,7 +162,7 @@ func TestDefinitionsMeetWhatExists(t *testing.T) {
 
 	answer := c.Post(definitionsPath, `{"queues":[{"name":"jobs","arguments":{"x-max-priority":3,"x-max-length":9}}],
 		"bindings":[{"source":"events","destination":"jobs","routing_key":"#"}]}`).Want(200)
-	definitionsWarn(t, answer.Has(`{"created":{"bindings":1},"unchanged":{"queues":1}}`), "max_length is 5 here and 9 in the file")
+	definitionsWarn(t, answer.Has(`{"created":{"bindings":1},"differing":{"queues":1},"unchanged":{"queues":0}}`), "max_length is 5 here and 9 in the file")
 	c.Get("queues/jobs").Has(`{"max_length":5,"counts":{"ready":1}}`)
 }
 

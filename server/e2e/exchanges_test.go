@@ -31,6 +31,51 @@ func TestUnequalRedeclareOfAnExchangeConflicts(t *testing.T) {
 	b.Get("exchanges/x").Has(current)
 }
 
+func TestChangingAnAlternateExchange(t *testing.T) {
+	a, b := cluster(t)
+	a.DeclareExchange("x", `{"type":"topic"}`)
+	a.DeclareQueue("strays", nil)
+	a.Bind("amq.fanout", "strays", "")
+	const message = `{"routing_key":"k","payload":1}`
+	b.Publish("x", message).Has(`{"queue_count":0}`)
+
+	a.Patch("exchanges/x", `{"alternate_exchange":"amq.fanout"}`).Want(200).Has(`{"type":"topic","alternate_exchange":"amq.fanout"}`)
+	b.Publish("x", message).Has(`{"queue_count":1}`)
+	for _, field := range []string{"type", "durable", "auto_delete", "internal"} {
+		a.Patch("exchanges/x", obj{field: nil, "alternate_exchange": nil}).Invalid(field).Mentions("cannot be changed")
+	}
+	for _, bad := range []any{"", "a\nb", 1} {
+		a.Patch("exchanges/x", obj{"alternate_exchange": bad}).Invalid("alternate_exchange")
+	}
+	a.Patch("exchanges/x", `{}`).Want(200).Has(`{"alternate_exchange":"amq.fanout"}`)
+
+	a.Patch("exchanges/x", `{"alternate_exchange":null}`).Want(200).Has(`{"alternate_exchange":null}`)
+	b.Publish("x", message).Has(`{"queue_count":0}`)
+	a.Patch("exchanges/missing", `{}`).Problem(404, "not_found")
+}
+
+func TestAnAlternateNeedsTheRightsOfABinding(t *testing.T) {
+	t.Parallel()
+	node := startGuarded(t)
+	admin := node.admin
+	for _, name := range []string{"up", "x", "open", "stopping"} {
+		admin.DeclareExchange(name, nil)
+	}
+	bindExchanges(t, admin, "up", "x", "")
+	admin.DeclareQueue("small", `{"max_length":1}`)
+	admin.Bind("stopping", "small", "")
+
+	user := node.newMember("default", `{"configure":".*","read":".*","write":"^(x|open|stopping|amq.default)$"}`)
+	user.Patch("exchanges/missing", `{"alternate_exchange":"up"}`).Problem(403, "access_refused")
+	user.Patch("exchanges/x", `{"alternate_exchange":"open"}`).Want(200)
+	for _, alternate := range []string{"stopping", "amq.default"} {
+		user.Patch("exchanges/x", obj{"alternate_exchange": alternate}).Problem(403, "access_refused").Mentions(`"up"`)
+	}
+	admin.Get("exchanges/x").Has(`{"alternate_exchange":"open"}`)
+	node.newMember("default", allRights).Patch("exchanges/x", `{"alternate_exchange":"stopping"}`).Want(200)
+	node.newMember("default", `{"configure":"^x$"}`).Patch("exchanges/x", `{"alternate_exchange":null}`).Want(200)
+}
+
 func TestBuiltInExchangesAreProtected(t *testing.T) {
 	a, _ := cluster(t)
 	a.Put("exchanges/amq.mine", nil).Problem(403, "access_refused")
@@ -38,6 +83,7 @@ func TestBuiltInExchangesAreProtected(t *testing.T) {
 	a.Put("exchanges/amq.direct", `{"type":"topic"}`).Problem(409, "conflict")
 	for _, name := range []string{"amq.default", "amq.direct", "amq.missing"} {
 		a.Delete("exchanges/"+name).Problem(403, "access_refused")
+		a.Patch("exchanges/"+name, `{"alternate_exchange":"x"}`).Problem(403, "access_refused")
 	}
 	a.DeclareQueue("q", nil)
 	a.Post("bindings", `{"source":"amq.default","destination":"q"}`).Problem(403, "access_refused")

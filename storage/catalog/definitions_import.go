@@ -14,17 +14,26 @@ import (
 
 var errDryRun = errors.New("a dry run is rolled back")
 
-// ImportDefinitions creates those of the vhosts that are missing, shows plan what they hold and the users,
-// and writes what it returns: new topology, and new or changed users and permissions. Nobody else changes
-// any of it meanwhile. A dry run does the same and rolls back, so that it fails where the import would.
-// plan may be called more than once.
-func (s *Store) ImportDefinitions(ctx context.Context, vhosts []string, dryRun bool, plan func(current model.Definitions) (model.Definitions, error)) error {
+// Import says how definitions are to change. Its functions may be called more than once.
+type Import struct {
+	// Vhosts are created if they are missing.
+	Vhosts []string
+	// DryRun does all the work and rolls back, so that it fails where the import would.
+	DryRun bool
+	// Plan is shown the users and what the vhosts hold, and returns what is to be written.
+	Plan func(current model.Definitions) (model.Definitions, error)
+	// Approve is shown the edits of queues, under the locks of those queues.
+	Approve func([]model.QueueChange) error
+}
+
+// ImportDefinitions writes all of an import or none of it. Nobody else changes its vhosts' topology or the users meanwhile.
+func (s *Store) ImportDefinitions(ctx context.Context, job Import) error {
 	err := s.db.Transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		current, ids, err := lockDefinitions(ctx, tx, vhosts)
+		current, ids, err := lockDefinitions(ctx, tx, job.Vhosts)
 		if err != nil {
 			return err
 		}
-		changes, err := plan(current)
+		changes, err := job.Plan(current)
 		if err != nil {
 			return err
 		}
@@ -34,10 +43,21 @@ func (s *Store) ImportDefinitions(ctx context.Context, vhosts []string, dryRun b
 		if err := access.WriteDefinitions(ctx, tx, changes, ids); err != nil {
 			return err
 		}
-		if dryRun {
-			return errDryRun
+		// Publishes wait for the locks of queues and schedules, so those come last, and in the order in which a step takes them.
+		p := pg.NewPipeline(ctx, tx.Conn())
+		p.Add(`SELECT warren.begin(true, current_setting('lock_timeout'))`)
+		if err := job.editTopology(p, changes.Vhosts, ids); err != nil {
+			return err
 		}
-		return nil
+		if slices.ContainsFunc(changes.Vhosts, func(v model.VhostDefinition) bool { return len(v.Schedules) > 0 }) {
+			if err := job.saveSchedules(p, current, ids); err != nil {
+				return err
+			}
+		}
+		if err := p.Send(); err != nil || !job.DryRun {
+			return err
+		}
+		return errDryRun
 	})
 	if errors.Is(err, errDryRun) {
 		return nil
@@ -64,11 +84,7 @@ func lockDefinitions(ctx context.Context, tx pgx.Tx, names []string) (current mo
 	if err := access.Lock(ctx, tx); err != nil {
 		return current, nil, err
 	}
-	// No tick may come between reading a schedule and writing it back.
-	err = tx.QueryRow(ctx, `
-		WITH locked AS (SELECT FROM warren.schedules WHERE vhost_id IN (SELECT id FROM warren.vhosts WHERE name = ANY($1)) FOR UPDATE)
-		SELECT clock_timestamp(), count(*) FROM locked`, names).Scan(&current.ReadAt, nil)
-	if err != nil {
+	if err := tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&current.ReadAt); err != nil {
 		return current, nil, err
 	}
 	if current.Vhosts, err = readVhostDefinitions(ctx, tx, vhosts); err != nil {
@@ -108,12 +124,8 @@ func insertTopology(ctx context.Context, tx pgx.Tx, vhosts []model.VhostDefiniti
 	exchanges := pg.InsertInto("warren.exchanges", `vhost_id, name, type, durable, auto_delete, internal, alternate_exchange`)
 	queues := pg.InsertInto("warren.queues", `vhost_id, name, `+settingColumns)
 	bindings := pg.InsertInto("warren.bindings", `vhost_id, id, `+bindingColumns)
-	var schedules pgx.Batch
 	for _, v := range vhosts {
 		id := ids[v.Name]
-		for _, s := range v.Schedules {
-			schedules.Queue(saveSchedule, scheduleRow(id, s)...)
-		}
 		for _, e := range v.Exchanges {
 			exchanges.Add(exchangeRow{id, e.Name, e.Type, e.Durable, e.AutoDelete, e.Internal, e.Alternate})
 		}
@@ -124,8 +136,62 @@ func insertTopology(ctx context.Context, tx pgx.Tx, vhosts []model.VhostDefiniti
 			bindings.Add(bindingRow{id, b.ID(), b.Source, b.Destination, b.ToExchange, b.RoutingKey, b.Arguments})
 		}
 	}
-	if err := tx.SendBatch(ctx, &schedules).Close(); err != nil {
+	return pg.WriteAll(ctx, tx, exchanges, queues, bindings)
+}
+
+// editTopology changes the exchanges and queues that exist.
+func (job Import) editTopology(p *pg.Pipeline, vhosts []model.VhostDefinition, ids map[string]int32) error {
+	var (
+		vhostIDs []int32
+		names    []string
+	)
+	for _, v := range vhosts {
+		for _, e := range v.EditedExchanges {
+			saveAlternate(p, ids[v.Name], e)
+		}
+		for _, q := range v.EditedQueues {
+			vhostIDs, names = append(vhostIDs, ids[v.Name]), append(names, q.Name)
+		}
+	}
+	queues, err := lockQueues(p, vhostIDs, names)
+	if err != nil {
 		return err
 	}
-	return pg.WriteAll(ctx, tx, exchanges, queues, bindings)
+	changes := make([]model.QueueChange, 0, len(queues))
+	for _, v := range vhosts {
+		for _, q := range v.EditedQueues {
+			queue, exists := queues[queueKey{ids[v.Name], q.Name}]
+			if !exists {
+				return model.Errorf(model.Unavailable, "The queue %q was being deleted, and nothing was imported. Try again.", q.Name)
+			}
+			changes = append(changes, queue.Changed(v.Name, q.QueueSettings))
+		}
+	}
+	if err := job.Approve(changes); err != nil {
+		return err
+	}
+	for _, change := range changes {
+		saveSettings(p, change)
+	}
+	return nil
+}
+
+// saveSchedules reads the schedules again under their locks and plans anew, since no tick may come between reading one
+// and writing it back.
+func (job Import) saveSchedules(p *pg.Pipeline, current model.Definitions, ids map[string]int32) error {
+	for i, v := range current.Vhosts {
+		pg.Collect(p.Add(`SELECT `+scheduleColumns+` FROM warren.schedules WHERE vhost_id = $1 FOR UPDATE`, ids[v.Name]),
+			&current.Vhosts[i].Schedules, scanSchedule)
+	}
+	p.Add(`SELECT clock_timestamp()`).Into(&current.ReadAt)
+	if err := p.Send(); err != nil {
+		return err
+	}
+	changes, err := job.Plan(current)
+	for _, v := range changes.Vhosts {
+		for _, s := range v.Schedules {
+			p.Add(saveSchedule, scheduleRow(ids[v.Name], s)...)
+		}
+	}
+	return err
 }

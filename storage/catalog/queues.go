@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -124,20 +126,36 @@ func (s *Store) Queues(ctx context.Context, vhost string, page model.Page) (queu
 	return queues, err
 }
 
-// lockQueue reads a queue under its locks, so that nothing enters it and nobody subscribes.
-func lockQueue(p *pg.Pipeline, vhost, name string) (model.Queue, error) {
-	var found []model.Queue
-	p.Add(`SELECT warren.lock(ARRAY[q.id]) FROM warren.queues q `+byName, vhost, name)
-	p.Add(`SELECT FROM warren.queues q `+byName+` FOR UPDATE`, vhost, name)
-	pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue)
-	err := p.Send()
-	return only(found, err, "queue", name)
+type queueKey struct {
+	vhostID int32
+	name    string
+}
+
+// lockQueues reads queues under their locks, so that nothing enters them and nobody subscribes. Each name has its
+// vhost at the same index. Those that do not exist are left out.
+func lockQueues(p *pg.Pipeline, vhostIDs []int32, names []string) (map[queueKey]model.Queue, error) {
+	const ids = `ARRAY(SELECT found.id FROM unnest($1::integer[], $2::text[]) AS wanted (vhost_id, name),
+		LATERAL (SELECT id FROM warren.queues WHERE vhost_id = wanted.vhost_id AND name = wanted.name COLLATE "C" LIMIT 1) found)`
+	queues := make(map[queueKey]model.Queue, len(names))
+	p.Add(`SELECT warren.lock(`+ids+`)`, vhostIDs, names)
+	p.Add(`SELECT FROM warren.queues WHERE id = ANY (`+ids+`) ORDER BY id FOR UPDATE`, vhostIDs, names)
+	p.Add(selectQueues+`WHERE q.id = ANY (`+ids+`)`, vhostIDs, names).Each(func(rows pgx.Rows) error {
+		queue, err := scanQueue(rows)
+		queues[queueKey{queue.VhostID, queue.Name}] = queue
+		return err
+	})
+	return queues, p.Send()
+}
+
+func lockQueue(p *pg.Pipeline, vhostID int32, name string) (model.Queue, error) {
+	queues, err := lockQueues(p, []int32{vhostID}, []string{name})
+	return only(slices.Collect(maps.Values(queues)), err, "queue", name)
 }
 
 // DeleteQueue deletes a queue that passes the check, and returns its id, or 0 if there was none. Upkeep removes its messages.
 func (s *Store) DeleteQueue(ctx context.Context, vhost, name string, check func(model.Queue) error) (id int64, err error) {
-	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, _ int32) error {
-		queue, err := lockQueue(p, vhost, name)
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, vhostID int32) error {
+		queue, err := lockQueue(p, vhostID, name)
 		if id = queue.ID; model.CodeOf(err) == model.NotFound {
 			return nil
 		} else if err != nil {

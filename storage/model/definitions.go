@@ -30,6 +30,9 @@ type VhostDefinition struct {
 	IsNew bool
 	// Barred names the users who are to have no permission here.
 	Barred []string
+	// EditedExchanges and EditedQueues exist, and are to have these settings.
+	EditedExchanges []Exchange
+	EditedQueues    []QueueDefinition
 }
 
 // QueueDefinition is a queue without its messages.

@@ -177,6 +177,21 @@ type Queue struct {
 	ReadAt time.Time
 }
 
+// QueueChange is an edit of a queue's settings.
+type QueueChange struct {
+	Vhost VhostRef
+	// Queue has the new settings, and the totals that were read under its lock.
+	Queue  Queue
+	Before QueueSettings
+}
+
+// Changed is the edit that gives the queue these settings.
+func (q Queue) Changed(vhost string, settings QueueSettings) QueueChange {
+	change := QueueChange{VhostRef{q.VhostID, vhost}, q, q.Settings}
+	change.Queue.Settings = settings
+	return change
+}
+
 // Totals count a queue's messages. Each that was published is either held, or counted by how it left.
 type Totals struct {
 	Ready, Blocked, Unacked, Delayed, Dead int64

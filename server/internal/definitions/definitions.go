@@ -5,11 +5,14 @@
 package definitions
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/warrenmq/warren/server/internal/auth"
+	"github.com/warrenmq/warren/server/internal/topology"
 	"github.com/warrenmq/warren/storage/access"
 	"github.com/warrenmq/warren/storage/catalog"
 	"github.com/warrenmq/warren/storage/model"
@@ -24,6 +27,10 @@ type Options struct {
 	Vhost           string
 	DryRun          bool
 	SkipUnsupported bool
+	// Update gives the queues and exchanges that exist the editable settings that the file states.
+	Update bool
+	// Force lets an update discard messages and cut history short.
+	Force bool
 	// Importer is the user who runs the import, and keeps their password.
 	Importer string
 }
@@ -31,7 +38,9 @@ type Options struct {
 // Report says what an import changed or would change.
 type Report struct {
 	Created, Updated, Unchanged Counts
-	Changes, Warnings           []string
+	// Differing were left as they are, though the file states another setting.
+	Differing         Counts
+	Changes, Warnings []string
 }
 
 // Counts are numbers of objects.
@@ -41,9 +50,10 @@ type Counts struct {
 
 // Service imports and exports for administrators.
 type Service struct {
-	Catalog *catalog.Store
-	Access  *access.Store
-	Auth    *auth.Service
+	Catalog  *catalog.Store
+	Access   *access.Store
+	Auth     *auth.Service
+	Topology *topology.Service
 }
 
 // Admit refuses a user who may not import or export, or a malformed vhost. It returns the vhost, or "" if none is named.
@@ -59,6 +69,9 @@ func Admit(user *auth.Principal, vhost *string) (string, error) {
 
 // Import applies all of a file or none of it.
 func (s Service) Import(ctx context.Context, content []byte, options Options) (Report, error) {
+	if options.Force && !options.Update {
+		return Report{}, model.Invalid("force", "force needs update=true. Without that, an import changes no queue that exists.")
+	}
 	f, err := read(content, options)
 	if err != nil {
 		return Report{}, err
@@ -66,19 +79,38 @@ func (s Service) Import(ctx context.Context, content []byte, options Options) (R
 	if err := f.hashPasswords(ctx, s.Access); err != nil {
 		return Report{}, err
 	}
-	var report Report
-	err = s.Catalog.ImportDefinitions(ctx, slices.Collect(maps.Keys(f.vhosts)), options.DryRun,
-		func(current model.Definitions) (changes model.Definitions, err error) {
+	var (
+		report Report
+		edits  []model.QueueChange
+	)
+	err = s.Catalog.ImportDefinitions(ctx, catalog.Import{
+		Vhosts: slices.Collect(maps.Keys(f.vhosts)), DryRun: options.DryRun,
+		Plan: func(current model.Definitions) (changes model.Definitions, err error) {
 			if options.Vhost != "" && current.Vhosts[0].IsNew {
 				return changes, model.Missing("vhost", options.Vhost)
 			}
-			changes, report, err = f.plan(current, options.Importer)
+			changes, report, err = f.plan(current, options)
 			return changes, err
-		})
-	if err == nil {
-		s.Auth.Sync(ctx)
+		},
+		Approve: func(changes []model.QueueChange) error {
+			if edits = changes; !options.Force && slices.ContainsFunc(edits, topology.NeedsForce) {
+				return topology.ErrNeedsForce
+			}
+			return nil
+		},
+	})
+	if errors.Is(err, topology.ErrNeedsForce) {
+		return Report{}, s.refuseLosses(ctx, edits)
+	} else if err != nil {
+		return Report{}, err
 	}
-	return report, err
+	s.Auth.Sync(ctx)
+	losses, _, err := s.losses(ctx, edits)
+	report.Warnings = append(losses.summary(), report.Warnings...)
+	if options.DryRun {
+		return report, err
+	}
+	return report, model.Interrupted(cmp.Or(s.Topology.ApplySettings(ctx, edits...), err))
 }
 
 // hashPasswords gives a hash to each user whose password is in the clear: the present one if it fits, so

@@ -13,7 +13,7 @@ func imported(content []byte, options Options) (model.Definitions, error) {
 	if err != nil {
 		return model.Definitions{}, err
 	}
-	held, _, err := f.plan(model.Definitions{}, "")
+	held, _, err := f.plan(model.Definitions{}, options)
 	return held, err
 }
 

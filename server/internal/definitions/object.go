@@ -194,15 +194,19 @@ func (o object) scalar(key string) (text string, stated bool) {
 }
 
 func (o object) flag(key string, otherwise bool) bool {
+	return model.Or(o.optionalFlag(key), otherwise)
+}
+
+func (o object) optionalFlag(key string) *bool {
 	text, stated := o.scalar(key)
 	if !stated {
-		return otherwise
+		return nil
 	}
 	flag, err := strconv.ParseBool(text)
 	if err != nil {
 		o.fail(key, "must be true or false, not %.60q", text)
 	}
-	return flag
+	return &flag
 }
 
 func (o object) integer(key string, low, high int64) *int64 {

@@ -16,14 +16,16 @@ type planner struct {
 	warnings, conflicts notes
 	users               map[string]model.UserDefinition
 	importer            string
+	update              bool
 }
 
 // plan returns what must be written for the broker to hold the file. It changes neither.
-func (f *file) plan(current model.Definitions, importer string) (model.Definitions, Report, error) {
+func (f *file) plan(current model.Definitions, options Options) (model.Definitions, Report, error) {
 	p := planner{
 		warnings: slices.Clone(f.warnings),
 		users:    index(current.Users, userName),
-		importer: importer,
+		importer: options.Importer,
+		update:   options.Update,
 	}
 	var changes model.Definitions
 	for _, u := range sortedValues(f.users) {
@@ -39,7 +41,9 @@ func (f *file) plan(current model.Definitions, importer string) (model.Definitio
 		} else {
 			p.report.Unchanged.Vhosts++
 		}
-		change := model.VhostDefinition{Name: v.name, Exchanges: p.planExchanges(v, held), Queues: p.planQueues(v, held)}
+		change := model.VhostDefinition{Name: v.name}
+		change.Exchanges, change.EditedExchanges = p.planExchanges(v, held)
+		change.Queues, change.EditedQueues = p.planQueues(v, held)
 		var err error
 		if change.Bindings, err = p.planBindings(v, held); err != nil {
 			return model.Definitions{}, Report{}, err
@@ -70,10 +74,12 @@ func index[T any](items []T, key func(T) string) map[string]T {
 
 func (p *planner) create(count *int64, s subject) { p.change(count, "create", s) }
 
-func (p *planner) change(count *int64, verb string, s subject) {
+func (p *planner) change(count *int64, verb string, s subject) { p.record(count, verb+" "+s.String()) }
+
+func (p *planner) record(count *int64, line string) {
 	*count++
 	if len(p.report.Changes) < maxChanges {
-		p.report.Changes = append(p.report.Changes, verb+" "+s.String())
+		p.report.Changes = append(p.report.Changes, line)
 	}
 }
 
@@ -144,43 +150,44 @@ func userName(u model.UserDefinition) string   { return u.Name }
 func exchangeName(e model.Exchange) string     { return e.Name }
 func queueName(q model.QueueDefinition) string { return q.Name }
 
-func (p *planner) planExchanges(v *vhost, held model.VhostDefinition) (created []model.Exchange) {
+func (p *planner) planExchanges(v *vhost, held model.VhostDefinition) (created, edited []model.Exchange) {
 	exchanges := index(held.Exchanges, exchangeName)
 	for _, wanted := range sortedValues(v.exchanges) {
 		s := about(exchange, wanted.Name, v.name)
 		present, exists := exchanges[wanted.Name]
 		if !exists {
 			p.create(&p.report.Created.Exchanges, s)
-			created = append(created, wanted)
-			continue
+			created = append(created, wanted.Exchange)
+		} else if p.compareExchanges(s, wanted, present) {
+			edited = append(edited, wanted.Exchange)
 		}
-		p.report.Unchanged.Exchanges++
-		p.compareExchanges(s, wanted, present)
 	}
-	return created
+	return created, edited
 }
 
-func (p *planner) planQueues(v *vhost, held model.VhostDefinition) (created []model.QueueDefinition) {
+func (p *planner) planQueues(v *vhost, held model.VhostDefinition) (created, edited []model.QueueDefinition) {
 	queues := index(held.Queues, queueName)
 	for _, wanted := range sortedValues(v.queues) {
 		s := about(queue, wanted.Name, v.name)
 		present, exists := queues[wanted.Name]
 		if !exists {
 			p.create(&p.report.Created.Queues, s)
-			wanted.QueueSettings = wanted.WithDefaults()
-			created = append(created, wanted)
-			continue
+			created = append(created, model.QueueDefinition{Name: wanted.Name, QueueSettings: wanted.WithDefaults()})
+		} else if settings, changed := p.compareQueues(s, wanted, present.QueueSettings); changed {
+			edited = append(edited, model.QueueDefinition{Name: wanted.Name, QueueSettings: settings})
 		}
-		p.report.Unchanged.Queues++
-		p.compareQueues(s, wanted.QueueSettings, present.QueueSettings)
 	}
-	return created
+	return created, edited
 }
 
 func (p *planner) planBindings(v *vhost, held model.VhostDefinition) (created []model.Binding, err error) {
 	exchanges, queues := index(held.Exchanges, exchangeName), index(held.Queues, queueName)
-	maps.Copy(exchanges, v.exchanges)
-	maps.Copy(queues, v.queues)
+	for name, e := range v.exchanges {
+		exchanges[name] = e.Exchange
+	}
+	for name, q := range v.queues {
+		queues[name] = q.QueueDefinition
+	}
 	bindings := index(held.Bindings, model.Binding.ID)
 	for _, b := range slices.SortedFunc(maps.Values(v.bindings), compareBindings) {
 		s := aboutBinding(b, v.name)

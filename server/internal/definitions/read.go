@@ -26,6 +26,8 @@ type file struct {
 
 	warnings    notes
 	unsupported notes
+	// lostBindings are those that go with a queue, an exchange or a vhost if it is left out.
+	lostBindings map[subject][]string
 
 	// home takes the entries that name no vhost.
 	home string
@@ -35,8 +37,8 @@ type file struct {
 
 type vhost struct {
 	name        string
-	exchanges   table[model.Exchange]
-	queues      table[model.QueueDefinition]
+	exchanges   table[wantedExchange]
+	queues      table[wantedQueue]
 	bindings    table[model.Binding]
 	permissions table[model.PermissionDefinition]
 	schedules   table[model.ScheduleDefinition]
@@ -46,6 +48,20 @@ type vhost struct {
 	// leftOut are the queues and exchanges that take their bindings with them.
 	leftOut map[end]bool
 	barred  map[string]bool
+}
+
+type wantedExchange struct {
+	model.Exchange
+	statesAlternate bool
+}
+
+// wantedQueue has the settings that a new queue would get, and what an update needs to know besides.
+type wantedQueue struct {
+	model.QueueDefinition
+	// impliesOverflow says that the overflow is only RabbitMQ's default for a limit.
+	impliesOverflow bool
+	// liftsDeliveryLimit says that the file states that there is none.
+	liftsDeliveryLimit bool
 }
 
 // end is a binding's source or destination.
@@ -81,10 +97,13 @@ func read(content []byte, options Options) (*file, error) {
 	if root.Kind() != '{' {
 		doc.fail("", "must be an object, not "+kindOf(root))
 	}
-	f := &file{users: table[user]{}, vhosts: map[string]*vhost{}}
+	f := &file{users: table[user]{}, vhosts: map[string]*vhost{}, lostBindings: map[subject][]string{}}
 	f.readSections(doc.object("", root), options)
 	if doc.fault != nil {
 		return nil, doc.fault
+	}
+	if options.SkipUnsupported {
+		f.nameLostBindings()
 	}
 	if options.Vhost != "" {
 		if err := f.narrowTo(options.Vhost); err != nil {
@@ -192,7 +211,7 @@ func (f *file) vhost(name string) *vhost {
 func newVhost(name string) *vhost {
 	return &vhost{
 		name:      name,
-		exchanges: table[model.Exchange]{}, queues: table[model.QueueDefinition]{},
+		exchanges: table[wantedExchange]{}, queues: table[wantedQueue]{},
 		bindings: table[model.Binding]{}, permissions: table[model.PermissionDefinition]{},
 		schedules: table[model.ScheduleDefinition]{}, leftOut: map[end]bool{}, barred: map[string]bool{},
 	}

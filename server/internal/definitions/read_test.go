@@ -3,6 +3,7 @@ package definitions
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -49,7 +50,7 @@ func wantLines(t *testing.T, lines []string, fragments ...string) {
 }
 
 // wantSettings compares with settings in the API's JSON, after giving both their defaults.
-func wantSettings(t *testing.T, got model.QueueDefinition, settings string) {
+func wantSettings(t *testing.T, got wantedQueue, settings string) {
 	t.Helper()
 	var want model.QueueSettings
 	decoder := json.NewDecoder(strings.NewReader(settings))
@@ -142,6 +143,26 @@ func TestAMalformedEntryIsPlaced(t *testing.T) {
 				t.Errorf("got %q at %q, want %q at %q", got.Detail, got.Field, c.detail, c.field)
 			}
 		})
+	}
+}
+
+func TestSkippingNamesTheBindingsThatGoToo(t *testing.T) {
+	bindings := []string{
+		`{"source":"later","destination":"log","routing_key":"` + strings.Repeat("k", 100_000) + `"}`,
+		`{"source":"amq.match","destination":"log","arguments":{"a":1}}`, `{"source":"amq.match","destination":"log","arguments":{"a":1}}`,
+		`{"vhost":"\t","source":"amq.direct","destination":"q"}`,
+	}
+	for i := range 30 {
+		bindings = append(bindings, fmt.Sprintf(`{"source":"later","destination":"q%02d"}`, i))
+	}
+	lines := mustRead(t, `{"exchanges":[{"name":"later","type":"x-delayed-message"}],
+		"queues":[{"name":"log","type":"stream"},{"name":"unbound","type":"stream"}],
+		"bindings":[`+strings.Join(bindings, ",")+`]}`, Options{SkipUnsupported: true}).unsupported.lines()
+	wantLines(t, lines, `Its 31 bindings go with it: from "later" to queue "log" with key "kkk`,
+		`Its 2 bindings go with it: from "amq.match" to queue "log" with key "" and arguments {"a":1}; from "later"`,
+		`queue "unbound"`, `Its binding goes with it: from "amq.direct" to queue "q"`)
+	if !strings.HasSuffix(lines[0], `"q08" with key ""; and 21 more`) || len(lines[0]) > 1000 || strings.Contains(lines[2], "binding") {
+		t.Errorf("got %q", lines)
 	}
 }
 

@@ -49,7 +49,7 @@ func (f *file) readExchange(entry object) {
 	}
 	f.warnOfUnread(arguments, s)
 	f.warnOfUnread(entry, s)
-	v.exchanges.add(entry, e.Name, e)
+	v.exchanges.add(entry, e.Name, wantedExchange{e, alternate != nil})
 }
 
 func (f *file) readQueue(entry object) {
@@ -84,11 +84,11 @@ func (f *file) addQueue(entry object, v *vhost, name string) {
 	if arguments.flag("x-message-deduplication", false) {
 		err = model.Errorf(model.Unsupported, "x-message-deduplication needs a plugin; Warren's publishers send a dedup_key instead")
 	}
-	var settings model.QueueSettings
+	var wanted wantedQueue
 	if err == nil {
-		settings = f.readSettings(arguments, f.policyRules(v, kind, name, s), kind, s)
-		settings.Durable, settings.AutoDelete = &durable, &autoDelete
-		err = cmp.Or(model.CheckName("its name", name), settings.Check())
+		wanted = f.readSettings(arguments, f.policyRules(v, kind, name, s), kind, s)
+		wanted.Name, wanted.Durable, wanted.AutoDelete = name, &durable, &autoDelete
+		err = cmp.Or(model.CheckName("its name", name), wanted.Check())
 	}
 	if !f.check(s, err) {
 		v.leftOut[end{queue, name}] = true
@@ -96,7 +96,7 @@ func (f *file) addQueue(entry object, v *vhost, name string) {
 	}
 	f.warnOfUnread(arguments, s)
 	f.warnOfUnread(entry, s)
-	v.queues.add(entry, name, model.QueueDefinition{Name: name, QueueSettings: settings.Normalized()})
+	v.queues.add(entry, name, wanted)
 }
 
 func queueKind(queueType string) (string, error) {
@@ -115,7 +115,7 @@ func (f *file) policyRules(v *vhost, kind, name string, s subject) rules {
 	return f.policyFor(v.operatorPolicies, kind, name, s).rules.over(f.policyFor(v.policies, kind, name, s).rules)
 }
 
-func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s subject) model.QueueSettings {
+func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s subject) wantedQueue {
 	r := readRules(arguments, "x-").over(fromPolicies)
 	if kind == quorum {
 		r.overflow = cmp.Or(fromPolicies.overflow, r.overflow)
@@ -138,14 +138,16 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	}
 	settings.MaxUnackedPerKey, settings.MaxUnacked = arguments.integer(perKeyArgument, 1, math.MaxInt32), arguments.integer(unackedArgument, 1, math.MaxInt32)
 	settings.RetainMs = arguments.integer(retainArgument, 1, model.MaxDurationMs)
-	if arguments.flag(pausedArgument, false) {
-		settings.Paused = new(true)
-	}
+	settings.Paused = arguments.optionalFlag(pausedArgument)
 	var backoff, rate model.QueueSettings
 	readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", &backoff.RetryBackoff, &backoff)
 	readNumbers(arguments, rateArgument, "messages, per_ms and perhaps burst", &rate.RateLimit, &rate)
 	settings.RetryBackoff, settings.RateLimit = backoff.RetryBackoff, rate.RateLimit
-	return settings
+	return wantedQueue{
+		QueueDefinition:    model.QueueDefinition{QueueSettings: settings.Normalized()},
+		impliesOverflow:    r.overflow == nil && settings.Overflow != nil,
+		liftsDeliveryLimit: r.deliveryLimit != nil && settings.MaxDeliveries == nil,
+	}
 }
 
 // readNumbers reads an argument that is an object of numbers into a setting, which is the only one of "alone".
@@ -187,6 +189,9 @@ func (f *file) readBinding(entry object) {
 	case b.Source == model.DefaultExchange || b.ToExchange && cmp.Or(b.Destination, model.DefaultExchange) == model.DefaultExchange:
 		f.warnings.add(s, "left out, since the default exchange takes no bindings")
 	case v.leftOut[end{exchange, b.Source}] || v.leftOut[destinationOf(b)]:
+		f.lose(b, about(exchange, b.Source, v.name), about(destinationOf(b).kind, b.Destination, v.name))
+	case model.CheckName("name", v.name) != nil:
+		f.lose(b, about("vhost", v.name, ""))
 	case strings.HasPrefix(b.Source, "amq.rabbitmq."):
 		f.unsupported.add(s, "Warren publishes no traces, logs or events")
 	case f.check(s, b.Check()):

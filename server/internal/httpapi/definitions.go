@@ -38,6 +38,7 @@ func (h *handler) ImportDefinitions(w http.ResponseWriter, r *http.Request, para
 		}
 		options := definitions.Options{
 			Vhost: vhost, DryRun: model.Or(params.DryRun, false), SkipUnsupported: model.Or(params.SkipUnsupported, false),
+			Update: model.Or(params.Update, false), Force: model.Or(params.Force, false),
 		}
 		if !h.noAuth {
 			options.Importer = by.Name()
@@ -49,6 +50,7 @@ func (h *handler) ImportDefinitions(w http.ResponseWriter, r *http.Request, para
 		respond(w, http.StatusOK, api.ImportResult{
 			Created:   api.DefinitionCounts(report.Created),
 			Updated:   api.DefinitionCounts(report.Updated),
+			Differing: api.DefinitionCounts(report.Differing),
 			Unchanged: api.DefinitionCounts(report.Unchanged),
 			Changes:   report.Changes,
 			Warnings:  report.Warnings,

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/catalog"
@@ -34,10 +35,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		return queue, err
 	}
 
-	var (
-		overfull, refused bool
-		before            model.QueueSettings
-	)
+	var change model.QueueChange
 	s.User = s.User.Current() // a later check must not ask the database while the queue is locked
 	err = t.Catalog.UpdateQueue(ctx, s.Vhost, name, func(current model.Queue, reach catalog.Reach) (model.QueueSettings, error) {
 		settings := patch.settings(current.Settings)
@@ -45,57 +43,37 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		if err == nil && settings.Refuses() && !current.Settings.Refuses() {
 			err = needRightToStop(s, reach, name, false)
 		}
-		if done := current.Totals.Done; err == nil && !force && done > 0 && settings.RetainsLessThan(current.Settings) {
-			refusal := model.Errorf(model.Conflict, "The change would cut short the history of the %d done messages in the queue %q, so nothing was changed. "+
-				"To make it all the same, repeat the request with force=true.", done, name)
-			refusal.WouldDiscard, err = done, refusal
+		change = current.Changed(s.Vhost, settings)
+		if err == nil && !force && NeedsForce(change) {
+			err = ErrNeedsForce
 		}
-		// A requeue may have taken the queue past its limit, which no other change should act on.
-		overfull = settings.DropsMoreThan(current.Settings) && !settings.Holds(current.Totals.Length(), current.Totals.Bytes)
-		if refused = err == nil && overfull && !force && settings.DeadLetterExchange == nil; refused {
-			err = model.Errorf(model.Conflict, "The change would discard messages.")
-		}
-		queue, queue.Settings, before = current, settings, current.Settings
 		return settings, err
 	})
 	switch {
-	case refused:
-		return queue, t.wouldDiscard(ctx, queue)
+	case errors.Is(err, ErrNeedsForce):
+		return queue, t.refuseLoss(ctx, change)
 	case err != nil:
 		return queue, err
 	}
-	if err = t.applySettings(context.WithoutCancel(ctx), s.Ref(queue.VhostID), queue, before, overfull); err == nil {
+	if err = t.ApplySettings(ctx, change); err == nil {
 		queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
 	}
 	return queue, model.Interrupted(err)
 }
 
-// applySettings has a queue's new settings act on its messages, and on the claims and waiters of every node.
-func (t *Service) applySettings(ctx context.Context, vhost model.VhostRef, queue model.Queue, before model.QueueSettings, overfull bool) (err error) {
-	if queue.Settings.IsGated() {
-		err = t.Engine.AwaitClaims(ctx)
-	}
-	t.Wake([]int64{queue.ID})
-	if overfull && err == nil {
-		err = t.Engine.Trim(ctx, vhost, queue)
-	}
-	if queue.Settings.RetainsLessThan(before) && err == nil {
-		err = t.Engine.CutHistory(ctx, queue.ID)
-	}
-	if err == nil {
-		err = t.Engine.Realign(ctx, vhost, queue.ID, *before.MaxUnackedPerKey, *queue.Settings.MaxUnackedPerKey)
-	}
-	return err
-}
-
-// wouldDiscard counts the messages once the queue's lock has been given up.
-func (t *Service) wouldDiscard(ctx context.Context, queue model.Queue) error {
-	excess, err := t.Engine.Excess(ctx, queue)
+func (t *Service) refuseLoss(ctx context.Context, change model.QueueChange) error {
+	loss, err := t.LossOf(ctx, change)
 	if err != nil {
 		return err
 	}
+	if loss.History > 0 {
+		refusal := model.Errorf(model.Conflict, "The change would cut short the history of the %d done messages in the queue %q, so nothing was changed. "+
+			"To make it all the same, repeat the request with force=true.", loss.History, change.Queue.Name)
+		refusal.WouldDiscard = loss.History
+		return refusal
+	}
 	refusal := model.Errorf(model.Conflict, "The change would discard %d of the messages in the queue %q, so nothing was changed. "+
-		"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", excess, queue.Name)
-	refusal.WouldDiscard = excess
+		"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", loss.Messages, change.Queue.Name)
+	refusal.WouldDiscard = loss.Messages
 	return refusal
 }

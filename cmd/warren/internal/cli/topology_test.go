@@ -50,7 +50,11 @@ func TestExchangesAndBindings(t *testing.T) {
 	}
 	s.ok("binding add orders paid *.paid").shows("already exists")
 	s.ok("exchange list").shows("^orders topic yes no no spare$", "^amq.fanout fanout")
-	s.ok("exchange show orders").shows("^type topic$")
+	s.ok("exchange update orders --alternate-exchange other").prints("Updated the exchange \"orders\".\n")
+	s.ok("exchange show orders").shows("^type topic$", "^alternate_exchange other$")
+	s.ok("exchange update orders --clear alternate-exchange")
+	s.ok("exchange list").shows("^orders topic yes no no -$")
+	s.fails(exit.Usage, "exchange update orders", "nothing to change")
 	s.ok("binding list --source amq.match").shows(`\ASOURCE.*\namq.match eu queue - \S+ \{.*"region":"eu".*\}\n\z`)
 	s.ok(`exchange route orders order.paid -H region=eu --headers '{"size":2}'`).prints("eu\npaid\n")
 	s.ok("exchange route orders order.sent -H region=eu -H size=2").prints("").remarks("no queue")
@@ -73,6 +77,21 @@ func TestVhosts(t *testing.T) {
 	s.ok("vhost show default").shows("^queues 0$")
 	s.ok("vhost delete /").shows("^Deleted")
 	s.fails(exit.Failed, "--vhost / queue list", `"/"`)
+}
+
+func TestDefinitionsUpdate(t *testing.T) {
+	s := newShell(t)
+	s.ok("queue add jobs --max-length 5 --overflow drop-head")
+	s.ok("publish jobs 1")
+	s.ok("publish jobs 2")
+	file := s.reading(`{"queues":[{"name":"jobs","arguments":{"x-max-length":1}}]}`)
+	file.ok("definitions import -").shows("^differing 0 0 0 0 1 0 0$", "^unchanged 1 0 0 0 0 0 0$").remarks("max_length is 5 here and 1 in the file")
+	file.fails(exit.Usage, "definitions import - --force", "--update")
+	file.fails(exit.Failed, "definitions import - --update", "discards 1 of its messages")
+	file.ok("definitions import - --update --force --dry-run").shows("max_length from 5 to 1$")
+	s.ok("queue show jobs").shows("^counts.ready 2$")
+	file.ok("definitions import - --update --force").shows("^updated 0 0 0 0 1 0 0$")
+	s.ok("queue show jobs").shows("^max_length 1$", "^counts.ready 1$")
 }
 
 func TestDefinitions(t *testing.T) {

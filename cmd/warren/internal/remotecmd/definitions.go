@@ -13,6 +13,7 @@ import (
 
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/api/client"
+	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 )
@@ -32,26 +33,37 @@ func (r *Remote) scope() *string {
 }
 
 func (r *Remote) importDefinitions() *cobra.Command {
-	var dryRun, skipUnsupported bool
+	var dryRun, skipUnsupported, update, force bool
 	cmd := r.command(&cobra.Command{
 		Use:   "import FILE",
 		Short: "Apply a definitions file, whole or not at all",
 		Long: `Apply a definitions file, whole or not at all. It is safe to repeat.
 
-FILE may be - for standard input. With --vhost, the topology goes into that vhost.`,
+FILE may be - for standard input. With --vhost, the topology goes into that vhost.
+
+Queues and exchanges that exist keep their settings unless you pass --update.
+That applies the editable settings which the file states, apart from paused.`,
 		Example: `  warren definitions import rabbit.json --dry-run
+  warren definitions import topology.json --update
   rabbitmqctl export_definitions - | warren definitions import -`,
 	}, func(s *session, args []string) error {
+		if force && !update {
+			return exit.Usagef("--force needs --update; without that, an import changes no queue that exists")
+		}
 		document, err := s.readFile(args[0])
 		if err != nil {
 			return err
 		}
 		stop := s.progress("Importing")
-		params := &api.ImportDefinitionsParams{Vhost: r.scope(), DryRun: &dryRun, SkipUnsupported: &skipUnsupported}
+		params := &api.ImportDefinitionsParams{
+			Vhost: r.scope(), DryRun: &dryRun, SkipUnsupported: &skipUnsupported, Update: given(s, "update", update), Force: given(s, "force", force),
+		}
 		result, err := decode[api.ImportResult](s.api.ImportDefinitionsWithBody(s.ctx, params, jsonType, bytes.NewReader(document)))
 		stop()
 		if refused, ok := errors.AsType[*client.Error](err); ok && len(refused.Unsupported) > 0 {
 			return listUnsupported(refused.Unsupported)
+		} else if ok && refused.WouldDiscard != nil {
+			return fmt.Errorf("%s\n--force goes ahead, and with --dry-run shows every change first", terminal.Line(refused.Detail))
 		}
 		if err != nil {
 			return err
@@ -63,6 +75,8 @@ FILE may be - for standard input. With --vhost, the topology goes into that vhos
 	})
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
 	cmd.Flags().BoolVar(&skipUnsupported, "skip-unsupported", false, "leave out what Warren cannot honour, instead of refusing the file")
+	cmd.Flags().BoolVar(&update, "update", false, "give the queues and exchanges that exist the settings that the file states")
+	cmd.Flags().BoolVar(&force, "force", false, "with --update, go ahead even if messages are discarded, or history is cut short")
 	return cmd
 }
 
@@ -85,6 +99,9 @@ func (p printer) printImport(result api.ImportResult) error {
 	summary := [][]string{
 		{"OUTCOME", "VHOSTS", "USERS", "PERMISSIONS", "EXCHANGES", "QUEUES", "BINDINGS", "SCHEDULES"},
 		row("created", result.Created), row("updated", result.Updated), row("unchanged", result.Unchanged),
+	}
+	if result.Differing != (api.DefinitionCounts{}) {
+		summary = append(summary, row("differing", result.Differing))
 	}
 	if !result.DryRun {
 		return terminal.Table(p.out, summary)
