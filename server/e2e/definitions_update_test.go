@@ -105,9 +105,10 @@ func TestAnUpdateDiscardsNothingUnlessForced(t *testing.T) {
 	wantReady(t, b, "full", "9 10")
 
 	// A dead-letter exchange that comes with the same file loses nothing.
+	a.Send("full", 11, 12)
 	importing(a, "&update=true", `{"queues":[{"name":"dlq"},
 		{"name":"full","arguments":{"x-max-length":1,"x-dead-letter-exchange":"","x-dead-letter-routing-key":"dlq"}}]}`).Want(200)
-	awaitReady(t, b, "dlq", "9")
+	awaitReady(t, b, "dlq", "11")
 }
 
 func TestAnUpdateLetsBlockedMessagesOut(t *testing.T) {
