@@ -233,3 +233,18 @@ func (o object) integer(key string, low, high int64) *int64 {
 	}
 	return nil
 }
+
+// whole reads an integer whose range the caller checks.
+func (o object) whole(key string) *int64 { return o.integer(key, math.MinInt64, math.MaxInt64) }
+
+func (o object) factor(key string) *float64 {
+	text, stated := o.scalar(key)
+	if !stated {
+		return nil
+	}
+	var number float64
+	if json.Unmarshal([]byte(text), &number) != nil {
+		o.fail(key, "must be a number such as 2 or 1.5, not %.60q", text)
+	}
+	return &number
+}

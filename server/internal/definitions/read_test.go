@@ -146,6 +146,19 @@ func TestAMalformedEntryIsPlaced(t *testing.T) {
 	}
 }
 
+func TestNumbersInsideAnArgumentAreReadLikeAnyOther(t *testing.T) {
+	file := func(arguments string) string { return `{"queues":[{"name":"q","arguments":{` + arguments + `}}]}` }
+	f := mustRead(t, file(`"x-warren-rate-limit":{"messages":"100","per_ms":1000.0},"x-warren-retry-backoff":{"initial_ms":1e3,"multiplier":"1.5"}`), Options{})
+	wantSettings(t, f.vhosts["default"].queues["q"], `{"rate_limit":{"messages":100,"per_ms":1000},"retry_backoff":{"initial_ms":1000,"multiplier":1.5}}`)
+	for arguments, says := range map[string]string{
+		`"x-warren-rate-limit":{"messages":1,"per_ms":"1s"}`:           `per_ms must be a whole number, not "1s"`,
+		`"x-warren-rate-limit":{"messages":1,"per_ms":1,"bursts":1}`:   `unknown key "bursts"`,
+		`"x-warren-retry-backoff":{"initial_ms":1,"multiplier":"NaN"}`: "multiplier must be a number",
+	} {
+		wantLines(t, []string{refusal(t, file(arguments), Options{}, model.InvalidRequest).Detail}, says)
+	}
+}
+
 func TestSkippingNamesTheBindingsThatGoToo(t *testing.T) {
 	bindings := []string{
 		`{"source":"later","destination":"log","routing_key":"` + strings.Repeat("k", 100_000) + `"}`,

@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/warrenmq/warren/server/internal/routing"
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -139,10 +137,12 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	settings.MaxUnackedPerKey, settings.MaxUnacked = arguments.integer(perKeyArgument, 1, math.MaxInt32), arguments.integer(unackedArgument, 1, math.MaxInt32)
 	settings.RetainMs = arguments.integer(retainArgument, 1, model.MaxDurationMs)
 	settings.Paused = arguments.optionalFlag(pausedArgument)
-	var backoff, rate model.QueueSettings
-	readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", &backoff.RetryBackoff, &backoff)
-	readNumbers(arguments, rateArgument, "messages, per_ms and perhaps burst", &rate.RateLimit, &rate)
-	settings.RetryBackoff, settings.RateLimit = backoff.RetryBackoff, rate.RateLimit
+	settings.RetryBackoff = readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", func(o object) model.QueueSettings {
+		return model.QueueSettings{RetryBackoff: &model.Backoff{InitialMs: model.Or(o.whole("initial_ms"), 0), Multiplier: o.factor("multiplier"), MaxMs: o.whole("max_ms")}}
+	}).RetryBackoff
+	settings.RateLimit = readNumbers(arguments, rateArgument, "messages, per_ms and burst", func(o object) model.QueueSettings {
+		return model.QueueSettings{RateLimit: &model.RateLimit{Messages: model.Or(o.whole("messages"), 0), PerMs: model.Or(o.whole("per_ms"), 0), Burst: o.whole("burst")}}
+	}).RateLimit
 	return wantedQueue{
 		QueueDefinition:    model.QueueDefinition{QueueSettings: settings.Normalized()},
 		impliesOverflow:    r.overflow == nil && settings.Overflow != nil,
@@ -150,17 +150,20 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	}
 }
 
-// readNumbers reads an argument that is an object of numbers into a setting, which is the only one of "alone".
-func readNumbers(arguments object, name, numbers string, setting any, alone *model.QueueSettings) {
+// readNumbers reads an argument that is an object of numbers, if it is stated, into settings that hold nothing else.
+func readNumbers(arguments object, name, keys string, read func(object) model.QueueSettings) model.QueueSettings {
 	value := arguments.take(name)
 	if value == nil {
-		return
+		return model.QueueSettings{}
 	}
-	if json.Unmarshal(value, setting, json.RejectUnknownMembers(true)) != nil {
-		arguments.fail(name, "must be an object with the numbers %s, unquoted", numbers)
+	numbers := arguments.document.object(arguments.pointer.AppendToken(name), value)
+	alone := read(numbers)
+	if unknown := numbers.unread(); len(unknown) > 0 {
+		arguments.fail(name, "has the unknown key %.60q. Its keys are %s", unknown[0], keys)
 	} else if err := alone.Check(); err != nil {
 		arguments.fail(name, "is out of range: %s", trimStop(err))
 	}
+	return alone
 }
 
 func (f *file) readBinding(entry object) {
