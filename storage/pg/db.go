@@ -123,20 +123,6 @@ func configure(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// behindPooler relies on a pooler having to make up the process id that it announces.
-func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
-	patient := config.Copy()
-	patient.ConnectTimeout = statementTimeout
-	conn, err := pgx.ConnectConfig(ctx, patient)
-	if err != nil {
-		return false, fmt.Errorf("cannot use the database: %w", schema.ConnectError(err))
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	var pid uint32
-	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
-	return pid != conn.PgConn().PID(), err
-}
-
 func (db *DB) prepare(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, longTimeout)
 	defer cancel()

@@ -54,14 +54,17 @@ func (db *DB) ShrinkIndexes(ctx context.Context) error {
 
 // Warnings name settings of the database that weaken what Warren promises.
 func (db *DB) Warnings(ctx context.Context) (warnings []string, err error) {
-	var fsync, autovacuum bool
+	// Neon turns fsync off, and has each commit wait for its own storage, which it presents as this standby.
+	const query = `SELECT current_setting('fsync')::boolean OR current_setting('synchronous_standby_names') = 'walproposer',
+		current_setting('autovacuum')::boolean`
+	var durable, autovacuum bool
 	err = db.Query(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT current_setting('fsync')::boolean, current_setting('autovacuum')::boolean`).Scan(&fsync, &autovacuum)
+		return conn.QueryRow(ctx, query).Scan(&durable, &autovacuum)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if !fsync {
+	if !durable {
 		warnings = append(warnings, "PostgreSQL runs with fsync=off, so a power failure can lose confirmed messages")
 	}
 	if !autovacuum {

@@ -81,23 +81,28 @@ func requireOwnSession(ctx context.Context, conn *pgx.Conn) error {
 	if err != nil || own == conn.PgConn().PID() {
 		return err
 	}
-	// Something in between made up the process id. A session pooler does that too, and is fine,
-	// so see whether this client changes sessions or another client gets its session.
+	// Something in between made up the process id. A session pooler or a proxy does that too, and is fine, so see whether
+	// this client changes sessions or another gets its session. Each round has a new one, as one address may hide several poolers.
+	const rounds = 16
+	for i := 0; i < rounds && err == nil; i++ {
+		err = keepsSessionBesideAnother(ctx, conn, own)
+	}
+	return err
+}
+
+func keepsSessionBesideAnother(ctx context.Context, conn *pgx.Conn, own uint32) error {
 	other, err := connect(ctx, conn.Config())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = other.Close(ctx) }()
-	const rounds = 10
-	for range rounds {
-		for _, client := range []*pgx.Conn{other, conn, conn} {
-			pid, err := backendPID(ctx, client)
-			if err != nil {
-				return err
-			}
-			if (pid == own) != (client == conn) {
-				return errPooler
-			}
+	for _, client := range []*pgx.Conn{other, conn, conn} {
+		pid, err := backendPID(ctx, client)
+		if err != nil {
+			return err
+		}
+		if (pid == own) != (client == conn) {
+			return errPooler
 		}
 	}
 	return nil

@@ -12,13 +12,28 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/warrenmq/warren/server/e2e/wire"
 	"github.com/warrenmq/warren/storage/localpg"
+	"github.com/warrenmq/warren/storage/pg"
 	"github.com/warrenmq/warren/storage/schema"
 	"github.com/warrenmq/warren/storage/storagetest"
 )
 
 // startPgBouncer returns a URL that reaches the database through a real PgBouncer.
 func startPgBouncer(t *testing.T, database, mode string) string {
+	t.Helper()
+	return pooledURL(pgBouncerAddress(t, database, mode))
+}
+
+// startTwoPgBouncers puts them behind one address, as a Kubernetes service would.
+func startTwoPgBouncers(t *testing.T, database string) string {
+	t.Helper()
+	return pooledURL(new(wire.Wire).To(t, pgBouncerAddress(t, database, "transaction"), pgBouncerAddress(t, database, "transaction")))
+}
+
+func pooledURL(address string) string { return "postgres://app@" + address + "/pooled?sslmode=disable" }
+
+func pgBouncerAddress(t *testing.T, database, mode string) string {
 	t.Helper()
 	target := storagetest.Connect(t, database).Config()
 	port, err := localpg.FreePort()
@@ -47,7 +62,7 @@ func startPgBouncer(t *testing.T, database, mode string) string {
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		if strings.Contains(lines.Text(), "process up") {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return fmt.Sprintf("postgres://app@127.0.0.1:%d/pooled?sslmode=disable", port)
+			return fmt.Sprintf("127.0.0.1:%d", port)
 		}
 	}
 	t.Fatal("PgBouncer did not start")
@@ -61,9 +76,37 @@ func TestPoolers(t *testing.T) {
 		_, err := schema.MigrateTo(t.Context(), startPgBouncer(t, direct, mode), history(1, ""))
 		wantSentence(t, err, "--direct-database-url")
 	}
+	_, err := schema.MigrateTo(t.Context(), startTwoPgBouncers(t, direct), history(1, ""))
+	wantSentence(t, err, "--direct-database-url")
 	wantMigration(t, startPgBouncer(t, direct, "session"), history(2, ""), 0, 2)
 	pooled := startPgBouncer(t, direct, "transaction")
 	for range 2 {
 		wantMigration(t, pooled, history(2, ""), 2, 2)
+	}
+}
+
+func TestPoolersAreNeverListenedThrough(t *testing.T) {
+	t.Parallel()
+	direct := storagetest.Private(t, storagetest.WithTCP()).URL()
+	if _, err := schema.Migrate(t.Context(), direct); err != nil {
+		t.Fatal(err)
+	}
+	for name, pooled := range map[string]string{
+		"one":                 startPgBouncer(t, direct, "transaction"),
+		"sessions in turn":    startPgBouncer(t, direct, "transaction\nserver_round_robin = 1"),
+		"sessions used once":  startPgBouncer(t, direct, "transaction\nserver_lifetime = 0"),
+		"two at one address":  startTwoPgBouncers(t, direct),
+		"one in session mode": startPgBouncer(t, direct, "session"),
+	} {
+		for _, pool := range []string{"empty", "warm"} {
+			db, err := pg.Open(t.Context(), pg.Options{URL: pooled})
+			if err != nil {
+				t.Fatalf("%s, %s: %v", name, pool, err)
+			}
+			if db.CanListen() {
+				t.Errorf("%s, %s: the node would listen", name, pool)
+			}
+			db.Close()
+		}
 	}
 }

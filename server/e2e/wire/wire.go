@@ -23,20 +23,20 @@ type Wire struct {
 	sessions sync.Map // *Session to nothing
 }
 
-// To returns an address that leads to the server, until the test ends. The server may be a socket's path.
-func (w *Wire) To(t testing.TB, server string) string {
+// To returns an address that leads to each of the servers in turn, until the test ends. A server may be a socket's path.
+func (w *Wire) To(t testing.TB, servers ...string) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	network := "tcp"
-	if filepath.IsAbs(server) {
-		network = "unix"
-	}
 	go func() {
-		for {
+		for turn := 0; ; turn++ {
+			network, server := "tcp", servers[turn%len(servers)]
+			if filepath.IsAbs(server) {
+				network = "unix"
+			}
 			client, err := listener.Accept()
 			if err != nil {
 				return
