@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ type postmaster struct {
 
 // launch starts PostgreSQL and waits until it is ready. The claim is released when it exits.
 func (s *Server) launch(ctx context.Context, held *claim) (*postmaster, error) {
-	cmd := held.command(context.WithoutCancel(ctx), s.program("postgres"), s.arguments(held)...)
+	cmd := held.command(context.WithoutCancel(ctx), s.program("postgres"), s.arguments(held, runtime.GOOS)...)
 	untie, err := startLogged(cmd, s.folder.logFile())
 	if err != nil {
 		held.release()
@@ -75,7 +76,10 @@ func (s *Server) launch(ctx context.Context, held *claim) (*postmaster, error) {
 	return p, nil
 }
 
-func (s *Server) arguments(held *claim) []string {
+// flushingMethods are for the systems where PostgreSQL's own choice leaves a commit in the drive's cache, for a power cut to lose.
+var flushingMethods = map[string]string{"darwin": "fsync_writethrough", "windows": "fsync"}
+
+func (s *Server) arguments(held *claim, system string) []string {
 	settings := map[string]string{
 		"port":             strconv.Itoa(cmp.Or(s.options.Port, socketPort)),
 		"listen_addresses": "",
@@ -87,6 +91,9 @@ func (s *Server) arguments(held *claim) []string {
 		// Relative to the data directory, so that it is short whatever the folder's path.
 		settings["unix_socket_directories"] = ".."
 		settings["unix_socket_permissions"] = "0700"
+	}
+	if method, needed := flushingMethods[system]; needed {
+		settings["wal_sync_method"] = method
 	}
 	maps.Copy(settings, s.options.Settings)
 	args := []string{"-D", held.pathFor(dataName)}

@@ -15,18 +15,22 @@ import (
 
 const hasUnixSockets = false
 
-// account is always the current user on Windows.
-type account struct{}
+// account is always the current user on Windows, but never with an administrator's rights.
+type account struct{ token windows.Token }
 
-func accountFor(*os.File) (account, error) { return account{}, nil }
-func (account) isOtherUser() bool          { return false }
-func (account) give(string) error          { return nil }
-func (account) pathTo(home string) string  { return home }
+func accountFor(*os.File) (account, error) {
+	token, err := unprivilegedToken()
+	return account{token}, err
+}
+
+func (account) isOtherUser() bool         { return false }
+func (account) give(string) error         { return nil }
+func (account) pathTo(home string) string { return home }
 
 // command runs a program on a hidden console of its own, out of reach of the terminal's Ctrl-C.
-func (account) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+func (a account) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := baseCommand(ctx, program, args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Token: syscall.Token(a.token), CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 	return cmd
 }
 

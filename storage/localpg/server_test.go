@@ -133,3 +133,12 @@ func TestDefaultDirFollowsTheDataHome(t *testing.T) {
 		t.Fatalf("got %q, %v", dir, err)
 	}
 }
+
+func TestCommitsGetPastTheDrivesCacheOnEverySystem(t *testing.T) {
+	for system, want := range map[string]string{"darwin": "fsync_writethrough", "windows": "fsync", "linux": ""} {
+		_, got, _ := strings.Cut(strings.Join(new(Server).arguments(&claim{}, system), " "), "-c wal_sync_method=")
+		if got != want {
+			t.Errorf("%s gets the method %q, want %q", system, got, want)
+		}
+	}
+}
