@@ -45,9 +45,8 @@ services:
     volumes:
       - ./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro
     depends_on:
-      # HAProxy looks the nodes up only when it starts.
-      warren-1: {condition: service_healthy, restart: true}
-      warren-2: {condition: service_healthy, restart: true}
+      warren-1: {condition: service_healthy}
+      warren-2: {condition: service_healthy}
 
 volumes:
   data:

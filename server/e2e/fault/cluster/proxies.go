@@ -21,8 +21,25 @@ type Edit struct{ Old, New string }
 // HAProxy balances over three nodes by docs/deploy/haproxy.cfg, and returns its URL.
 func HAProxy(t testing.TB, nodes []*Node) string {
 	t.Helper()
+	return startHAProxy(t, addressesOf(nodes))
+}
+
+// HAProxyByName is HAProxy with the nodes' names left in, for the given DNS server to resolve.
+func HAProxyByName(t testing.TB, nodes []*Node, nameserver string) string {
+	t.Helper()
+	edits := addressesOf(nodes)
+	for i, edit := range edits {
+		name, _, _ := strings.Cut(edit.Old, ".")
+		_, port, _ := strings.Cut(edit.New, ":")
+		edits[i].New = name + ".test:" + port
+	}
+	return startHAProxy(t, append(edits, Edit{"parse-resolv-conf", "nameserver test " + nameserver}))
+}
+
+func startHAProxy(t testing.TB, edits []Edit) string {
+	t.Helper()
 	p := newProcess(t, "haproxy")
-	config := documented(t, "haproxy.cfg", nodes, Edit{"bind :8080", "bind " + p.address})
+	config := documented(t, "haproxy.cfg", append(edits, Edit{"bind :8080", "bind " + p.address}))
 	p.serve("haproxy", "-db", "-f", writeFile(t, t.TempDir(), "haproxy.cfg", config))
 	return "http://" + p.address
 }
@@ -42,7 +59,8 @@ func Nginx(t testing.TB, nodes []*Node, edits ...Edit) string {
 	t.Helper()
 	dir := t.TempDir()
 	p := newProcess(t, "nginx")
-	writeFile(t, dir, "warren.conf", documented(t, "nginx.conf", nodes, append(edits, Edit{"listen 8080", "listen " + p.address})...))
+	edits = append(edits, Edit{"listen 8080", "listen " + p.address})
+	writeFile(t, dir, "warren.conf", documented(t, "nginx.conf", append(edits, addressesOf(nodes)...)))
 	p.serve("nginx", "-p", dir, "-e", "stderr", "-c", writeFile(t, dir, "nginx.conf", nginxMain))
 	return "http://" + p.address
 }
@@ -85,15 +103,20 @@ func (p *process) serve(name string, args ...string) {
 	p.awaitListening()
 }
 
-// documented returns a file of docs/deploy with the nodes' addresses in it.
-func documented(t testing.TB, name string, nodes []*Node, edits ...Edit) string {
+// addressesOf puts the nodes' addresses in place of the documented ones.
+func addressesOf(nodes []*Node) (edits []Edit) {
+	for i, node := range nodes {
+		edits = append(edits, Edit{fmt.Sprintf("warren-%d.internal:8672", i+1), node.address})
+	}
+	return edits
+}
+
+// documented returns a file of docs/deploy with the edits made.
+func documented(t testing.TB, name string, edits []Edit) string {
 	t.Helper()
 	_, thisFile, _, _ := runtime.Caller(0)
 	content, err := os.ReadFile(filepath.Join(filepath.Dir(thisFile), "../../../../docs/deploy", name))
 	must(t, err)
-	for i, node := range nodes {
-		edits = append(edits, Edit{fmt.Sprintf("warren-%d.internal:8672", i+1), node.address})
-	}
 	text := string(content)
 	for _, edit := range edits {
 		if count := strings.Count(text, edit.Old); count != 1 {
@@ -102,7 +125,7 @@ func documented(t testing.TB, name string, nodes []*Node, edits ...Edit) string 
 		text = strings.Replace(text, edit.Old, edit.New, 1)
 	}
 	if strings.Contains(text, ".internal") {
-		t.Fatalf("%s names more than %d nodes", name, len(nodes))
+		t.Fatalf("%s names more nodes than there are", name)
 	}
 	return text
 }
