@@ -21,6 +21,12 @@ func (n *Node) startBackground() {
 		upkeep.New(n.engine.NewSurveyor(), upkeep.Chores(b, n.schedules), n.reporter(ctx, "upkeep")).Run(ctx)
 	})
 
+	if n.certificate != nil {
+		n.repeat(ctx, "renewing the certificate", func(context.Context) (time.Duration, error) {
+			n.certificate.renew(n.config.Logger)
+			return time.Second, nil
+		})
+	}
 	n.repeat(ctx, "releasing unsent messages", func(context.Context) (time.Duration, error) {
 		return 250 * time.Millisecond, n.engine.ReleaseDoubtful()
 	})

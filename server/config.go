@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/warrenmq/warren/server/internal/httpapi"
 	"github.com/warrenmq/warren/storage/schema"
 )
 
@@ -25,6 +25,8 @@ type Config struct {
 	// MakeUpAdminPassword allows a random one in its place, where a person is there to read it.
 	MakeUpAdminPassword bool
 	TLSCert, TLSKey     string
+	// CORSOrigins are the sites whose pages may call the API, and TrustedProxies the addresses and ranges of balancers.
+	CORSOrigins, TrustedProxies []string
 
 	MaxPayloadBytes, MaxRequestBytes, MaxHeadersBytes int64
 	// MaxBufferedBytes bounds what the whole node holds for requests and responses.
@@ -88,23 +90,13 @@ func (c Config) Check() error {
 			return err
 		}
 	}
-	_, err = c.tlsConfig()
-	return err
+	_, originsErr := httpapi.ParseOrigins(c.CORSOrigins, c.NoAuth)
+	_, proxiesErr := httpapi.ParseProxies(c.TrustedProxies)
+	_, err = c.loadCertificate()
+	return cmp.Or(originsErr, proxiesErr, err)
 }
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
-}
-
-// tlsConfig is nil for plain HTTP.
-func (c Config) tlsConfig() (*tls.Config, error) {
-	if c.TLSCert == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }

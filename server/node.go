@@ -42,6 +42,7 @@ type Node struct {
 	gossip        *gossip.Link
 	broker        *broker.Broker
 	schedules     schedule.Service
+	certificate   *certificate
 	http          *http.Server
 	draining      atomic.Bool
 	done          chan error
@@ -60,6 +61,9 @@ func Start(ctx context.Context, config Config) (_ *Node, err error) {
 		return nil, errors.New("a node needs a database URL")
 	}
 	n := &Node{config: config.withDefaults(), done: make(chan error, 1)}
+	if n.certificate, err = config.loadCertificate(); err != nil {
+		return nil, err
+	}
 	if err := n.openDatabase(ctx); err != nil {
 		return nil, err
 	}
@@ -126,7 +130,10 @@ func (n *Node) wire() http.Handler {
 	n.broker = broker.New(parts, broker.Limits{PayloadBytes: c.MaxPayloadBytes, HeadersBytes: c.MaxHeadersBytes, Channels: c.MaxChannels, ActionTime: c.ActionTime})
 	n.schedules = schedule.Service{Broker: n.broker, NoAuth: c.NoAuth}
 	n.startBackground()
+	origins, _ := httpapi.ParseOrigins(c.CORSOrigins, c.NoAuth) // Check has read both
+	proxies, _ := httpapi.ParseProxies(c.TrustedProxies)
 	return httpapi.New(httpapi.Options{
+		Origins: origins, Proxies: proxies,
 		Broker: n.broker, Topology: parts.Topology, Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth}, Ready: n.db.Ping,
 		Schedules: n.schedules, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
 		NoAuth: c.NoAuth, Version: c.Version, RequestBytes: c.MaxRequestBytes, PayloadBytes: c.MaxPayloadBytes, AuditRetention: c.AuditRetention,
@@ -134,9 +141,8 @@ func (n *Node) wire() http.Handler {
 }
 
 func (n *Node) serve(listener net.Listener, handler http.Handler) {
-	tlsConfig, _ := n.config.tlsConfig() // Check has loaded it once
 	n.http = &http.Server{
-		Handler: handler, TLSConfig: tlsConfig, ErrorLog: slog.NewLogLogger(n.config.Logger.Handler(), slog.LevelDebug),
+		Handler: handler, ErrorLog: slog.NewLogLogger(n.config.Logger.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second,
 		// Longer than a balancer's 60 s, so that the balancer is the one to close an idle connection.
 		IdleTimeout: 2 * time.Minute,
@@ -145,7 +151,8 @@ func (n *Node) serve(listener net.Listener, handler http.Handler) {
 	}
 	serve := n.http.Serve
 	n.url = "http://" + listener.Addr().String()
-	if n.config.TLSCert != "" {
+	if n.certificate != nil {
+		n.http.TLSConfig = n.certificate.tlsConfig()
 		serve = func(listener net.Listener) error { return n.http.ServeTLS(listener, "", "") }
 		n.url = "https://" + listener.Addr().String()
 	}

@@ -14,7 +14,6 @@ var forwardingHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Ho
 
 // guard refuses what a web page or a proxy could send in the name of someone who never meant to.
 func (h *handler) guard(next http.Handler) http.Handler {
-	crossOrigin := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if h.noAuth {
 			if err := needLocal(r); err != nil {
@@ -22,10 +21,8 @@ func (h *handler) guard(next http.Handler) http.Handler {
 				return
 			}
 		}
-		// A browser adds the Basic credentials that it remembers to any site's form.
-		if crossOrigin.Check(r) != nil {
-			h.fail(w, r, model.Errorf(model.AccessRefused,
-				"A page of another site may not write to Warren. If this is Warren's own console, have the proxy pass on the Host header."))
+		if err := h.checkSite(r); err != nil {
+			h.fail(w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -39,12 +36,15 @@ func needLocal(r *http.Request) error {
 			return model.Errorf(model.AccessRefused, "A node with --no-auth refuses requests with the header %s. To serve through a proxy, start it without --no-auth.", name)
 		}
 	}
-	host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	if strings.EqualFold(host, "localhost") {
-		return nil
-	}
-	if address, err := netip.ParseAddr(host); err == nil && address.IsLoopback() {
+	if isLocalHost(r.Host) {
 		return nil
 	}
 	return model.Errorf(model.AccessRefused, "A node with --no-auth answers only to localhost or a loopback address, and the Host is %q.", clip(r.Host))
+}
+
+// isLocalHost takes a host with or without a port.
+func isLocalHost(hostPort string) bool {
+	host := strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), ".")
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

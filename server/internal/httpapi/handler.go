@@ -36,6 +36,8 @@ type Options struct {
 	Auth    *auth.Service
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	Origins Origins
+	Proxies Proxies
 	// Bytes bounds the memory held for requests and responses.
 	Bytes *budget.Pool
 	// Draining is set once the node is on its way out.
@@ -58,6 +60,7 @@ type handler struct {
 	bytes                      *budget.Pool
 	draining                   *atomic.Bool
 	noAuth                     bool
+	origins                    Origins
 	version                    string
 	requestBytes, payloadBytes int64
 	auditRetention             time.Duration
@@ -69,11 +72,11 @@ type handler struct {
 func New(o Options) http.Handler {
 	h := &handler{
 		broker: o.Broker, topology: o.Topology, definitions: o.Definitions, schedules: o.Schedules, ready: o.Ready,
-		auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining,
+		auth: o.Auth, metrics: o.Metrics, log: o.Log, bytes: o.Bytes, draining: o.Draining, origins: o.Origins,
 		noAuth: o.NoAuth, version: o.Version, requestBytes: o.RequestBytes, payloadBytes: o.PayloadBytes, auditRetention: o.AuditRetention,
 	}
 	router := chi.NewRouter()
-	router.Use(h.observe, h.guard, h.authenticate, mendTrace)
+	router.Use(o.Proxies.findClient, h.observe, o.Origins.share, h.guard, h.authenticate, mendTrace)
 	pages := console.Handler()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -94,9 +97,10 @@ func New(o Options) http.Handler {
 	})
 }
 
+var apiMethods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
 func methodsOf(router chi.Router, r *http.Request) []string {
-	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
-	return slices.DeleteFunc(methods, func(method string) bool { return !router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) })
+	return slices.DeleteFunc(slices.Clone(apiMethods), func(method string) bool { return !router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) })
 }
 
 func (h *handler) refuseMethod(w http.ResponseWriter, r *http.Request, allowed []string) {

@@ -83,6 +83,6 @@ func (h *handler) record(r *http.Request, t *track, took time.Duration) {
 	h.metrics.Latency.WithLabelValues(method, route).Observe(took.Seconds())
 	if h.log.Enabled(r.Context(), slog.LevelDebug) {
 		// The route and not the path, which may hold a channel's id or a reply queue's name.
-		h.log.Debug("request", "request_id", t.id, "method", method, "route", route, "vhost", t.tenant, "status", status, "took", took)
+		h.log.Debug("request", "request_id", t.id, "address", peerOf(r), "method", method, "route", route, "vhost", t.tenant, "status", status, "took", took)
 	}
 }
