@@ -59,6 +59,7 @@ func TestThePrivateDatabase(t *testing.T) {
 		start(t, append([]string{url, "WARREN_USER=admin", "WARREN_PASSWORD=" + password}, args...)...).exits(0)
 	}
 	run("queue", "add", "jobs")
+	first.signal(syscall.SIGHUP).says("SIGHUP changes nothing")
 	run("publish", "jobs", "before the stop")
 	start(t, "serve", anyPort, folder).failsWith(1, "another Warren is using the data folder "+dir)
 	first.signal(syscall.SIGTERM).exits(0)
@@ -107,6 +108,9 @@ func TestServeRefusesInOneSentenceBeforeMakingADatabase(t *testing.T) {
 		{"serve --no-auth --listen 0.0.0.0:0", 2, "loopback"},
 		{"serve --tls-cert cert.pem", 2, "--tls-key"},
 		{"serve --max-payload-bytes 16M", 2, "such as 65536, 512KiB, 16MiB"},
+		{"serve --cors-origin *", 2, "no wildcards"},
+		{"WARREN_CORS_ORIGIN=http://localhost:1,https://app.example serve --no-auth", 2, `"https://app.example": with --no-auth`},
+		{"WARREN_TRUSTED_PROXIES=10.0.0.1,balancer serve", 2, `--trusted-proxies cannot hold "balancer"`},
 		{"serve --max-waiters 0", 2, "more than zero"},
 		{"WARREN_DRAIN_DELAY=5 serve", 2, `WARREN_DRAIN_DELAY cannot be "5"`},
 		{"WARREN_NO_AUTH=maybe serve", 2, "true or false"},

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// binVariable names the folder of the PostgreSQL programs to use.
-	binVariable = "WARREN_POSTGRES_BIN"
+	// BinVariable names the folder of the PostgreSQL programs to use.
+	BinVariable = "WARREN_POSTGRES_BIN"
 
 	oldestMajor = 15
 	// anyMajor is the version wanted when there is no data yet.
@@ -39,13 +39,13 @@ var installPlaces = []string{
 
 // findBinaries returns a folder of PostgreSQL programs that can run data of the wanted version.
 func findBinaries(ctx context.Context, options Options, wanted int, as account) (string, error) {
-	if chosen := cmp.Or(options.BinDir, os.Getenv(binVariable)); chosen != "" {
+	if chosen := cmp.Or(options.BinDir, os.Getenv(BinVariable)); chosen != "" {
 		dir, err := filepath.Abs(chosen)
 		if err == nil {
 			_, err = inspect(ctx, dir, wanted, as)
 		}
 		if err != nil {
-			return "", fmt.Errorf("cannot use the PostgreSQL in %s (%s): %w", chosen, binVariable, err)
+			return "", fmt.Errorf("cannot use the PostgreSQL in %s (%s): %w", chosen, BinVariable, err)
 		}
 		return dir, nil
 	}

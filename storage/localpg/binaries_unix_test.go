@@ -50,7 +50,7 @@ func TestInstalledBinariesAreChosenByVersion(t *testing.T) {
 func TestChosenBinariesAreUsedOrRefused(t *testing.T) {
 	root := t.TempDir()
 	find := func(dir string, wanted int) (string, error) {
-		t.Setenv(binVariable, dir)
+		t.Setenv(BinVariable, dir)
 		return findBinaries(t.Context(), Options{}, wanted, account{})
 	}
 	v16 := fakeInstall(t, root, "16.1")
@@ -62,7 +62,7 @@ func TestChosenBinariesAreUsedOrRefused(t *testing.T) {
 	_, err = find(fakeInstall(t, root, "14.9"), anyMajor)
 	wantSentence(t, err, "15 or newer")
 	_, err = find(root, anyMajor)
-	wantSentence(t, err, binVariable, "no postgres program")
+	wantSentence(t, err, BinVariable, "no postgres program")
 }
 
 func TestADownloadShowsProgressAndIsChecked(t *testing.T) {
@@ -91,7 +91,7 @@ func TestADownloadShowsProgressAndIsChecked(t *testing.T) {
 		t.Fatalf("the cache holds %q, want only a lock file", kept)
 	}
 	_, err = from.fetch(t.Context(), anyMajor, account{})
-	wantSentence(t, err, "15 or newer was not found", "404", binVariable, "--database-url")
+	wantSentence(t, err, "15 or newer was not found", "404", BinVariable, "--database-url")
 }
 
 func TestCachedProgramsAreOpenedToOtherUsers(t *testing.T) {

@@ -63,7 +63,7 @@ func (d downloader) fetch(ctx context.Context, wanted int, as account) (string, 
 		missing = fmt.Sprintf("PostgreSQL %d, which the data needs,", wanted)
 	}
 	return "", fmt.Errorf("%s was not found and its download failed (%w): install it, set %s to its bin folder, or pass --database-url",
-		missing, err, binVariable)
+		missing, err, BinVariable)
 }
 
 func (d downloader) install(ctx context.Context, wanted int, as account) (string, error) {

@@ -89,7 +89,7 @@ func tryInheritedLock(file *os.File) (bool, error) {
 }
 
 // watchdog reads a process id, and interrupts that process's group when its input ends.
-const watchdog = `read pid && { read _; kill -s INT -- "-$pid"; }`
+const watchdog = `trap '' HUP; read pid && { read _; kill -s INT -- "-$pid"; }`
 
 // startTied starts a program that is interrupted when this process ends, however it ends: the
 // kernel then closes the watchdog's pipe. Unlike Linux's parent-death signal, this works on every

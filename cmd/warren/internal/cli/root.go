@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"strings"
 
@@ -33,7 +34,7 @@ flags from variables too: --url is WARREN_URL, and --token is WARREN_TOKEN.`,
 		Version:           version,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flags.ReadEnvironment(cmd.Flags()) },
+		PersistentPreRunE: readEnvironment,
 	}
 	root.SetOut(out) // before the completion commands are made, which keep it
 	root.SetFlagErrorFunc(explainFlag)
@@ -54,6 +55,16 @@ flags from variables too: --url is WARREN_URL, and --token is WARREN_TOKEN.`,
 	root.InitDefaultCompletionCmd()
 	checkArguments(root)
 	return root
+}
+
+// readEnvironment leaves the global flags to the commands that reach a node, so that no other needs a token's file.
+func readEnvironment(cmd *cobra.Command, _ []string) error {
+	if cmd.Name() != cobra.ShellCompRequestCmd {
+		for _, warning := range flags.UnknownVariables(cmd.Root(), os.Environ()) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", warning)
+		}
+	}
+	return flags.ReadEnvironment(cmd.LocalNonPersistentFlags())
 }
 
 func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {

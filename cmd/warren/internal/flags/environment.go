@@ -4,6 +4,7 @@ package flags
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -11,11 +12,14 @@ import (
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 )
 
-const hasVariable = "environment"
+const (
+	prefix      = "WARREN_"
+	hasVariable = "environment"
+)
 
 // Variable is the environment variable of a flag: --database-url is WARREN_DATABASE_URL.
 func Variable(flag string) string {
-	return "WARREN_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return prefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // AllowEnvironment lets each flag now in the set be given as a variable too.
@@ -30,8 +34,12 @@ func AllowEnvironment(set *pflag.FlagSet) {
 func ReadEnvironment(set *pflag.FlagSet) error {
 	var failures []error
 	set.VisitAll(func(flag *pflag.Flag) {
-		value := os.Getenv(Variable(flag.Name))
-		if _, allowed := flag.Annotations[hasVariable]; !allowed || flag.Changed || value == "" {
+		if !hasEnvironment(flag) || flag.Changed {
+			return
+		}
+		value, err := valueOf(Variable(flag.Name))
+		if value == "" {
+			failures = append(failures, err)
 			return
 		}
 		if flag.Value.Type() != "string" {
@@ -42,6 +50,18 @@ func ReadEnvironment(set *pflag.FlagSet) error {
 		}
 	})
 	return errors.Join(failures...)
+}
+
+func hasEnvironment(flag *pflag.Flag) bool {
+	_, allowed := flag.Annotations[hasVariable]
+	return allowed
+}
+
+func valueOf(variable string) (string, error) {
+	if slices.Contains(secrets, variable) {
+		return Secret(variable)
+	}
+	return os.Getenv(variable), nil
 }
 
 // Given reports whether the flag was set, on the command line or by its variable.

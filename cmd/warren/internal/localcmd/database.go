@@ -40,6 +40,10 @@ func (d *database) addFlags(set *pflag.FlagSet) {
 func (d *database) settle(set *pflag.FlagSet) error {
 	variable := flags.Variable("database-url")
 	_, isSet := os.LookupEnv(variable)
+	if !isSet {
+		variable += flags.FileSuffix
+		_, isSet = os.LookupEnv(variable)
+	}
 	switch {
 	case set.Changed("database-url") && d.url == "":
 		return exit.Usagef("--database-url is empty: give a URL, or leave the flag out for a private PostgreSQL")
@@ -51,7 +55,7 @@ func (d *database) settle(set *pflag.FlagSet) error {
 		d.url, d.directURL = "", ""
 	case isSet && strings.TrimSpace(d.url) == "":
 		// Most likely a secret is missing, and a private database would vanish with its container.
-		return exit.Usagef("%s is set but empty: give it a URL, or unset it for a private PostgreSQL", variable)
+		return exit.Usagef("%s is set but empty: give it a value, or unset it for a private PostgreSQL", variable)
 	}
 	return nil
 }

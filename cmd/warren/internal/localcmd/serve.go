@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 	"github.com/warrenmq/warren/server"
 	"github.com/warrenmq/warren/storage/localpg"
@@ -29,6 +30,7 @@ func serveCommand(version string) *cobra.Command {
 		Long: `Run a node. Any number of them can share one database.
 
 Every flag is also a variable: --database-url is WARREN_DATABASE_URL.
+A secret can come from a file instead, as with WARREN_DATABASE_URL_FILE.
 
 While no administrator has a password, a start gives the user "admin" the one in
 WARREN_ADMIN_PASSWORD. Without that, on a terminal, it prints a random one.
@@ -36,6 +38,16 @@ WARREN_ADMIN_PASSWORD. Without that, on a terminal, it prints a random one.
 SIGTERM or Ctrl-C drains the node and stops it. A second one stops it at once.`,
 		Example: `  warren serve --no-auth
   warren serve --listen :8672 --database-url postgres://warren@db.example.com/app`,
+		// In place of the root's, so that its warnings go to the log.
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := flags.ReadEnvironment(cmd.LocalFlags())
+			log := options.logger(cmd.ErrOrStderr())
+			outliveHangUps(log)
+			for _, warning := range flags.UnknownVariables(cmd.Root(), os.Environ()) {
+				log.Warn(warning)
+			}
+			return err
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := options.settle(cmd.Flags(), cmd.ErrOrStderr()); err != nil {
 				return err

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
@@ -16,12 +15,8 @@ import (
 	"github.com/warrenmq/warren/server"
 )
 
-const (
-	// adminPasswordVariable has no flag, since any local user can read a process's arguments.
-	adminPasswordVariable = "WARREN_ADMIN_PASSWORD"
-	// balancerNotice is how long a load balancer gets to see that a node is draining.
-	balancerNotice = 5 * time.Second
-)
+// balancerNotice is how long a load balancer gets to see that a node is draining.
+const balancerNotice = 5 * time.Second
 
 // serveOptions are the flags of serve.
 type serveOptions struct {
@@ -39,6 +34,8 @@ func (o *serveOptions) addFlags(set *pflag.FlagSet) {
 	set.BoolVar(&c.NoAuth, "no-auth", false, "take every request for an administrator's; only on a loopback address")
 	set.StringVar(&c.TLSCert, "tls-cert", "", "serve HTTPS and HTTP/2 with the certificate chain in this PEM `file`")
 	set.StringVar(&c.TLSKey, "tls-key", "", "the PEM `file` with the certificate's private key")
+	set.StringSliceVar(&c.CORSOrigins, "cors-origin", nil, "let the pages of this `site`, such as https://app.example.com, call the API with a token; repeatable")
+	set.StringSliceVar(&c.TrustedProxies, "trusted-proxies", nil, "believe X-Forwarded-For from these `addresses` and CIDR ranges, with commas between")
 	set.Var(flags.Size(&c.MaxPayloadBytes), "max-payload-bytes", "the largest payload")
 	set.Var(flags.Size(&c.MaxRequestBytes), "max-request-bytes", "the largest request body")
 	set.Var(flags.Size(&c.MaxHeadersBytes), "max-headers-bytes", "the largest headers of a message")
@@ -63,8 +60,12 @@ func (o *serveOptions) settle(set *pflag.FlagSet, logs io.Writer) error {
 	}
 	c := &o.config
 	c.DatabaseURL, c.DirectDatabaseURL = o.db.url, o.db.directURL
-	// A secret that came from a file often ends in a line break.
-	c.AdminPassword = strings.TrimRight(os.Getenv(adminPasswordVariable), "\r\n")
+	password, err := flags.Secret(flags.AdminPassword)
+	if err != nil {
+		return err
+	}
+	// A variable that was filled from a file often ends in a line break.
+	c.AdminPassword = strings.TrimRight(password, "\r\n")
 	c.Logger = o.logger(logs)
 	if !flags.Given(set, "drain-delay") && !isLoopback(c.Listen) {
 		c.DrainDelay = balancerNotice

@@ -12,7 +12,6 @@ import (
 	"github.com/warrenmq/warren/api"
 	"github.com/warrenmq/warren/api/client"
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
-	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
 )
 
@@ -83,7 +82,7 @@ func (r *Remote) CompleteNames(word string) cobra.CompletionFunc {
 }
 
 func (r *Remote) names(cmd *cobra.Command, list lister, prefix string) (names []string) {
-	if list == nil || flags.ReadEnvironment(r.flags) != nil {
+	if list == nil {
 		return nil
 	}
 	config, err := r.config()

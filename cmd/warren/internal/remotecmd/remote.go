@@ -83,8 +83,11 @@ func (r *Remote) bench() *cobra.Command {
 	})
 }
 
-// config turns the flags into a client's configuration.
+// config turns the flags and their variables into a client's configuration.
 func (r *Remote) config() (client.Config, error) {
+	if err := flags.ReadEnvironment(r.flags); err != nil {
+		return client.Config{}, err
+	}
 	config := client.Config{URL: strings.TrimSpace(r.url), Vhost: r.vhost, User: r.user, Password: r.password, Token: strings.TrimSpace(r.token)}
 	switch {
 	// An unset shell variable must not send a command to the default node or vhost.
