@@ -10,6 +10,7 @@ x-node: &node
     WARREN_DATABASE_URL: postgres://warren@postgres/warren?sslmode=disable
     PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
     WARREN_ADMIN_PASSWORD: ${WARREN_ADMIN_PASSWORD:?choose a password for the user admin}
+    WARREN_TRUSTED_PROXIES: 10.86.72.2
   depends_on:
     postgres:
       condition: service_healthy
@@ -40,6 +41,7 @@ services:
   balancer:
     image: haproxy:lts
     restart: unless-stopped
+    networks: {default: {ipv4_address: 10.86.72.2}}
     ports:
       - 127.0.0.1:8672:8080
     volumes:
@@ -47,6 +49,13 @@ services:
     depends_on:
       warren-1: {condition: service_healthy}
       warren-2: {condition: service_healthy}
+
+# The balancer has a fixed address, outside the range that Docker hands out, so that the nodes can trust it alone.
+networks:
+  default:
+    ipam:
+      config:
+        - {subnet: 10.86.72.0/24, ip_range: 10.86.72.128/25, gateway: 10.86.72.1}
 
 volumes:
   data:
