@@ -22,7 +22,9 @@ func TestAPageOfANamedSiteUsesATokenAndNoOtherPageDoes(t *testing.T) {
 	t.Cleanup(named.Close)
 	t.Cleanup(other.Close)
 	const password = "only for this test"
-	node := servertest.Start(t, func(c *server.Config) { c.NoAuth, c.AdminPassword, c.CORSOrigins = false, password, []string{named.URL} })
+	node := servertest.Start(t, func(c *server.Config) {
+		c.NoAuth, c.AdminPassword, c.CORSOrigins = false, password, []string{named.URL}
+	})
 	admin := apitest.New(t, node.URL()).Basic("admin", password)
 	token := admin.Post("/v1/users/admin/tokens", nil).Want(201).Text("token")
 

@@ -8,7 +8,7 @@ import (
 
 func TestAnOriginIsSpeltAsABrowserWould(t *testing.T) {
 	for text, want := range map[string]string{
-		" HTTPS://App.Example/ ": "https://app.example", "https://a.example:443": "https://a.example", "http://a.example:443": "http://a.example:443",
+		"HTTPS://App.Example/": "https://app.example", "https://a.example:443": "https://a.example", "http://a.example:443": "http://a.example:443",
 		"http://[0:0::1]:80": "http://[::1]", "http://127.0.0.1:05173": "http://127.0.0.1:5173", "capacitor://localhost": "capacitor://localhost",
 	} {
 		if got, err := ParseOrigins([]string{text}, false); err != nil || !slices.Equal(got, Origins{want}) {

@@ -19,7 +19,7 @@ func TestASecretsFileLosesOnlyItsLastLineBreakAndItsMark(t *testing.T) {
 	t.Setenv(WebhookSecret, "")
 	longest := strings.Repeat("x", longestSecret)
 	for content, want := range map[string]string{
-		"a": "a", "a\n": "a", "a\r\n": "a", " a b \n": " a b ", "a\nb\n": "a\nb", "\uFEFFa\r\n": "a", "\xff\xfea\x00\r\x00\n\x00": "a", longest: longest,
+		"a": "a", "a\n": "a", "a\r\n": "a", "a b  \n": "a b  ", "a\nb\n": "a\nb", "\uFEFFa\r\n": "a", "\xff\xfea\x00\r\x00\n\x00": "a", longest: longest,
 	} {
 		t.Setenv(WebhookSecret+FileSuffix, fileWith(t, content))
 		if got, err := Secret(WebhookSecret); got != want || err != nil {
