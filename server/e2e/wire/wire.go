@@ -25,8 +25,8 @@ type Wire struct {
 	movedTo  atomic.Pointer[string]
 }
 
-// To returns an address that leads to the server, until the test ends. The server may be a socket's path.
-func (w *Wire) To(t testing.TB, server string) string {
+// To returns an address that leads to each of the servers in turn, until the test ends. A server may be a socket's path.
+func (w *Wire) To(t testing.TB, servers ...string) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -34,7 +34,11 @@ func (w *Wire) To(t testing.TB, server string) string {
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		for {
+		for turn := 0; ; turn++ {
+			network, server := "tcp", servers[turn%len(servers)]
+			if filepath.IsAbs(server) {
+				network = "unix"
+			}
 			client, err := listener.Accept()
 			if err != nil {
 				return
