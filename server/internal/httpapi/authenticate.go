@@ -2,9 +2,7 @@ package httpapi
 
 import (
 	"context"
-	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 
 	"github.com/warrenmq/warren/api"
@@ -61,25 +59,6 @@ func (h *handler) identify(r *http.Request) (*auth.Principal, error) {
 		return nil, model.Errorf(model.Unauthenticated, "The Authorization header must be Basic and the base64 of name:password, or Bearer and a token.")
 	}
 	return h.auth.Authenticate(context.WithoutCancel(r.Context()), login)
-}
-
-// peerOf is the IP address that a request comes from.
-func peerOf(r *http.Request) string {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return host
-}
-
-// clientAddress takes an IPv6 network for one address, since one machine can use all of it.
-func clientAddress(r *http.Request) string {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	if err != nil {
-		return r.RemoteAddr
-	}
-	address := peer.Addr().Unmap()
-	if address.Is4() {
-		return address.String()
-	}
-	return netip.PrefixFrom(address, 64).Masked().String()
 }
 
 // challenge offers a page's script no Basic, for which the browser would open a dialog of its own.

@@ -112,7 +112,7 @@ func (h *handler) refuseMethod(w http.ResponseWriter, r *http.Request, allowed [
 // finished sending. Work that waits for messages asks for untilHangUp.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, work func(ctx context.Context, user *auth.Principal) error) {
 	user := principalOf(r)
-	if err := work(user.Acting(context.WithoutCancel(r.Context()), peerOf(r)), user); err != nil {
+	if err := work(user.Acting(context.WithoutCancel(r.Context()), peerAddress(r).String()), user); err != nil {
 		h.fail(w, r, err)
 	}
 }

@@ -25,7 +25,7 @@ func TestTheClientIsTheFirstStrangerFromTheRight(t *testing.T) {
 		{"10.0.0.1:1", "2001:db8::7%any text", "2001:db8::7"},
 	} {
 		var got string
-		proxies.findClient(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { got = peerOf(r) })).
+		proxies.findClient(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { got = peerAddress(r).String() })).
 			ServeHTTP(nil, &http.Request{RemoteAddr: tc.peer, Header: http.Header{"X-Forwarded-For": strings.Split(tc.lines, "|")}})
 		if got != tc.want {
 			t.Errorf("%q from %s gives %s, want %s", tc.lines, tc.peer, got, tc.want)

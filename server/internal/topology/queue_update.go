@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/warrenmq/warren/server/internal/auth"
 	"github.com/warrenmq/warren/storage/catalog"
@@ -61,19 +63,24 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	return queue, model.Interrupted(err)
 }
 
+// refuseLoss names all that force would cost.
 func (t *Service) refuseLoss(ctx context.Context, change model.QueueChange) error {
 	loss, err := t.LossOf(ctx, change)
 	if err != nil {
 		return err
 	}
-	if loss.History > 0 {
-		refusal := model.Errorf(model.Conflict, "The change would cut short the history of the %d done messages in the queue %q, so nothing was changed. "+
-			"To make it all the same, repeat the request with force=true.", loss.History, change.Queue.Name)
-		refusal.WouldDiscard = loss.History
-		return refusal
+	var (
+		losses []string
+		advice string
+	)
+	if discards(change) {
+		losses, advice = append(losses, fmt.Sprintf("discard %d of the messages", loss.Messages)), "To keep the messages that do not fit, set overflow to reject-publish. "
 	}
-	refusal := model.Errorf(model.Conflict, "The change would discard %d of the messages in the queue %q, so nothing was changed. "+
-		"To keep them, set overflow to reject-publish. To discard them, repeat the request with force=true.", loss.Messages, change.Queue.Name)
-	refusal.WouldDiscard = loss.Messages
+	if loss.History > 0 {
+		losses = append(losses, fmt.Sprintf("cut short the history of the %d done messages", loss.History))
+	}
+	refusal := model.Errorf(model.Conflict, "The change would %s in the queue %q, so nothing was changed. %s"+
+		"To make the change all the same, repeat the request with force=true.", strings.Join(losses, " and "), change.Queue.Name, advice)
+	refusal.WouldDiscard, refusal.WouldErase = loss.Messages+loss.History, loss.History
 	return refusal
 }
