@@ -35,10 +35,7 @@ func (w *Wire) To(t testing.TB, servers ...string) string {
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for turn := 0; ; turn++ {
-			network, server := "tcp", servers[turn%len(servers)]
-			if filepath.IsAbs(server) {
-				network = "unix"
-			}
+			server := servers[turn%len(servers)]
 			client, err := listener.Accept()
 			if err != nil {
 				return
