@@ -51,6 +51,7 @@ func TestEveryPageIsAccessibleInLightAndDark(t *testing.T) {
 		{"vhosts", "#/vhosts", "Permissions", []string{"Delete"}},
 		{"users", "#/users", "token only", nil},
 		{"user", "#/users/admin", "this tab", nil},
+		{"audit", "#/audit", "token.create", nil},
 	} {
 		p.stage(scene)
 		p.inspect(scene.name)
@@ -152,6 +153,7 @@ func TestEveryPageAndDialogFitsAPhone(t *testing.T) {
 		{"delete-vhost", "#/vhosts", "Permissions", []string{"Delete"}},
 		{"new-user", "#/users", "monitoring", []string{"New user"}},
 		{"user", "#/users/" + long, "this tab", nil},
+		{"audit", "#/audit", "token.create", nil},
 		{"password", "#/users/" + long, "this tab", []string{"Change password"}},
 		{"new-token", "#/users/" + long, "this tab", []string{"New token"}},
 		{"delete-user", "#/users/" + long, "this tab", []string{"Delete"}},

@@ -75,8 +75,8 @@ must begin with ^ or .*, or end with $ or .*. An empty one allows nothing.`,
 }
 
 func (r *Remote) userPermissions() *cobra.Command {
-	table := columns[api.Permission]{[]string{"VHOST", "CONFIGURE", "WRITE", "READ"}, func(p api.Permission) []string {
-		return []string{p.Vhost, p.Configure, p.Write, p.Read}
+	table := columns[api.Permission]{[]string{"VHOST", "CONFIGURE", "WRITE", "READ", "SEND"}, func(p api.Permission) []string {
+		return []string{p.Vhost, p.Configure, p.Write, p.Read, ifSet(p.Send, verbatim)}
 	}}
 	return r.command(&cobra.Command{
 		Use:     "permissions USER",

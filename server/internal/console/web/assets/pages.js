@@ -3,6 +3,7 @@
 /** @import { Identity, Overview } from 'warren-api' */
 /** @import { Child } from './lib/dom.js' */
 /** @import { IconName } from './ui/icons.js' */
+import { auditView } from './views/audit.js';
 import { consumersView } from './views/consumers.js';
 import { deadLettersView } from './views/dead-letters.js';
 import { exchangeView } from './views/exchange.js';
@@ -62,4 +63,5 @@ export const VHOST_SECTIONS = [
 export const BROKER_SECTIONS = [
   { id: 'vhosts', label: 'Vhosts', icon: 'vhost', view: vhostsView },
   { id: 'users', label: 'Users', icon: 'user', view: usersView, itemView: userView, forAdministrators: true },
+  { id: 'audit', label: 'Audit log', icon: 'clock', view: auditView, forAdministrators: true },
 ];

@@ -129,7 +129,7 @@ export function messageActions(page, choice, listed, suffix = '') {
     && (!choice.search || Boolean(statesWith(verb, choice.state)?.some(state => state === message.state)));
   return /** @type {Verb[]} */ (Object.keys(KINDS))
     .filter(verb => listed.some(message => covers(verb, message)))
-    .filter(verb => page.may.write(DEFAULT_EXCHANGE) || (verb !== 'move' && verb !== 'replay'))
+    .filter(verb => page.may.publish(DEFAULT_EXCHANGE) || (verb !== 'move' && verb !== 'replay'))
     .map(verb => button(KINDS[verb].label + suffix, () => actOnMessages(page, verb, choice),
       { icon: KINDS[verb].icon, style: verb === 'delete' ? 'small danger' : 'small' }));
 }

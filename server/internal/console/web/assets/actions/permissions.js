@@ -16,6 +16,7 @@ const RIGHTS = /** @type {const} */ ([
   ['configure', 'Configure', 'What the user may declare and delete.'],
   ['write', 'Write', 'What the user may publish to, and bind as a destination.'],
   ['read', 'Read', 'What the user may get from and purge, and bind as a source.'],
+  ['send', 'Send', 'The queues that the user may publish to without write on amq.default.'],
 ]);
 
 /** @param {Partial<Permission>} known a whole permission to edit, or only its vhost or its user */

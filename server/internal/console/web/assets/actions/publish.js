@@ -59,7 +59,7 @@ export function messageFields({ api, may }, exchange, message, { focus, more } =
   return [
     fieldRow(
       nameField('exchange', 'Exchange', prefix => api.names('exchanges', prefix),
-        { required: true, value: exchange ?? (may.write(DEFAULT_EXCHANGE) ? DEFAULT_EXCHANGE : '') }),
+        { required: true, value: exchange ?? (may.publish(DEFAULT_EXCHANGE) ? DEFAULT_EXCHANGE : '') }),
       textField('routing_key', 'Routing key', { value: message.routing_key, autofocus: focus === 'routing_key' }),
       selectField('format', 'Payload format', { JSON: 'JSON', text: 'Text', base64: 'Base64' }, { value: payload.format })),
     textArea('payload', 'Payload', { value: payload.text, rows: 6, placeholder: '{"resize": 42}', autofocus: focus === 'payload' }),

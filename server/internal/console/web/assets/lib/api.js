@@ -89,6 +89,8 @@ export function brokerApi(signal) {
     createToken: (user, body, authorization) => request('POST', path`users/${user}/tokens`, { body, authorization }),
     /** @type {(user: string, id: string, authorization?: string) => Promise<void>} */
     deleteToken: (user, id, authorization) => request('DELETE', path`users/${user}/tokens/${id}`, { authorization, timeoutMs: QUICK_MS }),
+    /** @type {(query: Record<string, string | undefined>) => Promise<API.AuditEntryList>} */
+    audit: query => request('GET', 'audit', { query, signal }),
     /** @type {(kind: 'users' | 'vhosts', prefix: string) => Promise<string[]>} */
     names: (kind, prefix) => firstNames(kind, prefix, signal),
   };

@@ -1,7 +1,7 @@
 // What the user may do, so that nothing else is offered. Warren still decides.
 
 /** @import { Identity, Permission, Queue } from 'warren-api' */
-import { brokerApi } from './api.js';
+import { brokerApi, DEFAULT_EXCHANGE } from './api.js';
 
 /** @typedef {{identity: Identity, vhosts: string[], permissions: Permission[]}} Viewer */
 /** @typedef {ReturnType<typeof rightsIn>} Rights */
@@ -33,18 +33,21 @@ export const permissionIn = ({ permissions }, vhost) => permissions.find(each =>
  */
 export function rightsIn(viewer, vhost) {
   const administer = isAdministrator(viewer.identity);
-  const granted = administer ? { configure: '.*', write: '.*', read: '.*' } : permissionIn(viewer, vhost);
-  const patterns = [granted?.configure, granted?.write, granted?.read];
-  const [configure, write, read] = patterns.map(matcher);
+  const granted = administer ? { configure: '.*', write: '.*', read: '.*', send: '' } : permissionIn(viewer, vhost);
+  const patterns = [granted?.configure, granted?.write, granted?.read, granted?.send];
+  const [configure, write, read, send] = patterns.map(matcher);
+  /** @type {(exchange?: string, key?: string) => boolean} */
+  const publish = (exchange, key) => write(exchange) || ((exchange ?? DEFAULT_EXCHANGE) === DEFAULT_EXCHANGE && send(key));
   return {
-    administer, configure, write, read,
+    administer, configure, write, read, publish,
     /** Whether lists of queues, exchanges and bindings leave nothing out. */
     seeAll: viewer.identity.tags.includes('monitoring') || patterns.some(coversAll),
     configureAll: coversAll(granted?.configure),
     /** @param {{source?: string, destination?: string}} ends */
     bind: ({ source, destination }) => read(source) && write(destination),
     /** @param {Queue} queue */
-    edit: ({ name, dead_letter_exchange: exchange }) => configure(name) && (!exchange || (read(name) && write(exchange))),
+    edit: ({ name, dead_letter_exchange: exchange, dead_letter_routing_key: key }) =>
+      configure(name) && (!exchange || (read(name) && (key === undefined ? write(exchange) : publish(exchange, key)))),
   };
 }
 

@@ -54,7 +54,7 @@ function exchangeHeader(page, exchange) {
     !isBuiltIn(exchange) && page.may.configure(name)
     && button('Delete', () => deleteExchange(page, name), { icon: 'trash', style: 'danger' }),
     h('a', { class: 'button', href: vhostLink(page.vhost, ['routing'], { exchange: name }) }, icon('routing'), 'Try a key'),
-    !exchange.internal && page.may.write(name)
+    !exchange.internal && page.may.publish(name)
     && button('Publish', () => publish(page, { exchange: name }), { icon: 'send', style: 'primary' }));
 }
 

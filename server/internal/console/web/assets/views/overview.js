@@ -22,7 +22,7 @@ export function overviewView(page) {
   const dashboard = h('div', { class: 'stack' }, tiles, charts.element, deepestQueues(page));
   const firstSteps = welcome(page);
   const { may } = page;
-  const canFollowSteps = may.seeAll && may.configure('jobs') && may.write(DEFAULT_EXCHANGE) && may.read('jobs');
+  const canFollowSteps = may.seeAll && may.configure('jobs') && may.publish(DEFAULT_EXCHANGE, 'jobs') && may.read('jobs');
   const nothing = h('div', { class: 'card', hidden: true },
     may.seeAll ? emptyState('queue', 'No queues yet', 'A queue holds messages until a worker acks them.') : noneInSight('queues'));
   const waiting = loading();
@@ -41,7 +41,7 @@ export function overviewView(page) {
   });
   return [
     pageHeader('Overview', subtitle,
-      may.write() && button('Publish', () => publish(page), { icon: 'send' }),
+      may.publish() && button('Publish', () => publish(page), { icon: 'send' }),
       may.configure() && button('New queue', () => declareQueue(page), { icon: 'plus', style: 'primary' })),
     waiting, nothing, firstSteps.element, dashboard,
   ];

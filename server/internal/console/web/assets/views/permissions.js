@@ -14,9 +14,9 @@ import { nameCell } from '../ui/tables.js';
  */
 export function rightsColumns(editable) {
   /** @type {(title: string, right: keyof Permission) => Column<Permission>} */
-  const pattern = (title, right) => ({ title, kind: 'wide', cell: each => nameCell(code(each[right], 'nothing')) });
+  const pattern = (title, right) => ({ title, kind: 'wide', cell: each => nameCell(code(each[right] ?? '', 'nothing')) });
   return [
-    pattern('Configure', 'configure'), pattern('Write', 'write'), pattern('Read', 'read'),
+    pattern('Configure', 'configure'), pattern('Write', 'write'), pattern('Read', 'read'), pattern('Send', 'send'),
     actionsColumn(each => editable && [
       button('Edit', () => setPermission(each), { style: 'small' }),
       button('Withdraw', () => withdrawPermission(each), { style: 'small danger' }),

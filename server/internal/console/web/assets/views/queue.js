@@ -91,5 +91,5 @@ function queueHeader(page, queue) {
       may.edit(queue) && button(paused ? 'Resume' : 'Pause', () => pauseQueue(api, name, !paused), { icon: paused ? 'play' : 'pause' }),
       may.edit(queue) && button('Edit', () => editQueue(api, queue), { icon: 'edit' }),
     ],
-    may.write(DEFAULT_EXCHANGE) && button('Publish', () => publish(page, { key: name }), { icon: 'send', style: 'primary' }));
+    may.publish(DEFAULT_EXCHANGE, name) && button('Publish', () => publish(page, { key: name }), { icon: 'send', style: 'primary' }));
 }

@@ -69,7 +69,7 @@ export function routingView(page) {
     const source = chosenExchange() === DEFAULT_EXCHANGE ? undefined : chosenExchange() || undefined;
     render(actions,
       page.may.bind({ source }) && button('Bind', () => bind(api, { source }), { icon: 'plus' }),
-      page.may.write(chosenExchange()) && button('Publish', () => publish(page, probe()), { icon: 'send', style: 'primary' }));
+      page.may.publish(chosenExchange()) && button('Publish', () => publish(page, probe()), { icon: 'send', style: 'primary' }));
     const start = topology.exchanges.get(chosenExchange()) ?? busiestExchange(topology);
     if (!start || topology.edges.length === 0) {
       return render(picture, page.may.seeAll

@@ -23,7 +23,7 @@ export const spelledOut = time => h('time', { datetime: time, title: timestamp(t
 export function schedulesView(page) {
   const { may } = page;
   const newSchedule = () =>
-    may.configure() && may.write() && button('New schedule', () => createSchedule(page), { icon: 'plus', style: 'primary' });
+    may.configure() && may.publish() && button('New schedule', () => createSchedule(page), { icon: 'plus', style: 'primary' });
   /** @type {Table<Schedule>} */
   const table = new Table({
     key: each => each.name,

@@ -53,6 +53,7 @@ export function userView(page, name) {
       },
       { title: 'Id', cell: token => code(token.id) },
       numberColumn('Created', token => Date.parse(token.created_at), (_, token) => when(token.created_at)),
+      numberColumn('Last used', token => Date.parse(token.last_used_at ?? '') || 0, (_, { last_used_at: at }) => (at ? when(at) : muted('never'))),
       { title: 'Expires', kind: 'number', cell: token => (token.expires_at ? when(token.expires_at) : muted('never')) },
       actionsColumn(token => button('Revoke', () => revokeToken(name, token), { style: 'small danger' })),
     ],
