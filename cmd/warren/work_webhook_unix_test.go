@@ -52,7 +52,11 @@ func (w *workshop) endpoint(answer func(http.ResponseWriter, post)) (string, <-c
 }
 
 func (w *workshop) webhook(address string, flags ...string) *process {
-	return w.prepare(append([]string{"WARREN_WEBHOOK_SECRET=" + webhookSecret + "\n", "work", "jobs", "--webhook", address}, flags...)...).start()
+	secret := filepath.Join(w.t.TempDir(), "secret")
+	if err := os.WriteFile(secret, []byte(webhookSecret+"\n"), 0o600); err != nil {
+		w.t.Fatal(err)
+	}
+	return w.prepare(append([]string{"WARREN_WEBHOOK_SECRET_FILE=" + secret, "work", "jobs", "--webhook", address}, flags...)...).start()
 }
 
 func TestAWebhookGetsThePayloadAndItsFields(t *testing.T) {

@@ -4,7 +4,6 @@ package workcmd
 import (
 	"cmp"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
@@ -66,7 +65,7 @@ func Command() (*cobra.Command, func(Source) error) {
 				return exit.Usagef("--concurrency cannot be more than %d", maxConcurrency)
 			case set.Changed("webhook"):
 				w.timeout = cmp.Or(w.timeout, webhookTimeout)
-				w.target, err = newWebhook(address, os.Getenv(secretVariable), w.concurrency, w.log)
+				w.target, err = newWebhook(address, w.concurrency, w.log)
 			case strings.TrimSpace(script) == "":
 				// An unset shell variable must not ack a whole queue.
 				return exit.Usagef("--exec is empty")

@@ -18,10 +18,10 @@ import (
 
 	"github.com/warrenmq/warren/api/client"
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
+	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 )
 
 const (
-	secretVariable = "WARREN_WEBHOOK_SECRET"
 	// maxHeaderBytes is under the 8 KiB at which common servers refuse a header's line.
 	maxHeaderBytes = 8000
 	// maxAnswerBytes bounds an answer's headers, and also what is read of its body.
@@ -49,19 +49,23 @@ type webhook struct {
 	log     *slog.Logger
 }
 
-func newWebhook(address, secret string, concurrency int, log *slog.Logger) (*webhook, error) {
+func newWebhook(address string, concurrency int, log *slog.Logger) (*webhook, error) {
 	endpoint, err := url.Parse(address)
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Hostname() == "" {
 		// The URL is not quoted, since it may hold a password.
 		return nil, exit.Usagef("--webhook is not a valid URL: write it like https://shop.example/hooks, with special characters percent-encoded")
 	}
+	secret, err := flags.Secret(flags.WebhookSecret)
+	if err != nil {
+		return nil, err
+	}
 	const advice = `make one with: echo "whsec_$(openssl rand -base64 32)"`
 	if secret = strings.TrimSpace(secret); secret == "" {
-		return nil, exit.Usagef("--webhook needs a secret to sign with in %s; %s", secretVariable, advice)
+		return nil, exit.Usagef("--webhook needs a secret to sign with in %s; %s", flags.WebhookSecret, advice)
 	}
 	signer, err := standardwebhooks.NewWebhook(secret)
 	if err != nil {
-		return nil, exit.Usagef("%s must be whsec_ and then a key in base64; %s", secretVariable, advice)
+		return nil, exit.Usagef("%s must be whsec_ and then a key in base64; %s", flags.WebhookSecret, advice)
 	}
 	// Nothing is shared with the node's client, which has Warren's login and --ca-cert.
 	transport := http.DefaultTransport.(*http.Transport).Clone()
