@@ -116,6 +116,13 @@ type ClientInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListAudit Read the audit log
+	//
+	// Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first. The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a `next_cursor`. For administrators.
+	//
+	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+	ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ExportDefinitions Export definitions
 	//
 	// Exports topology, users and permissions, but no messages. The vhost `default` is RabbitMQ's `/`. For administrators.
@@ -377,6 +384,45 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 	GetExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateExchangeWithBody Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateExchange Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateExchangeWithApplicationMergePatchPlusJSONBody Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/merge-patch+json` content type.
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DeclareExchangeWithBody Declare an exchange
 	//
@@ -1109,6 +1155,23 @@ func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
+// ListAudit Read the audit log
+//
+// Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first. The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a `next_cursor`. For administrators.
+//
+// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+func (c *Client) ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListAuditRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ExportDefinitions Export definitions
 //
 // Exports topology, users and permissions, but no messages. The vhost `default` is RabbitMQ's `/`. For administrators.
@@ -1701,6 +1764,75 @@ func (c *Client) DeleteExchange(ctx context.Context, vhost VhostPath, name Excha
 // Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 func (c *Client) GetExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetExchangeRequest(c.Server, vhost, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchangeWithBody Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchangeWithBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequestWithBody(c.Server, vhost, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchange Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchange(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequest(c.Server, vhost, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateExchangeWithApplicationMergePatchPlusJSONBody Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/merge-patch+json` content type.
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *Client) UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody(c.Server, vhost, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3171,6 +3303,120 @@ func NewGetReadinessRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListAuditRequest constructs an http.Request for the ListAudit method
+func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/audit"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.User != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "user", *params.User, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Vhost != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "vhost", *params.Vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Name != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "name", *params.Name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewExportDefinitionsRequest constructs an http.Request for the ExportDefinitions method
 func NewExportDefinitionsRequest(server string, params *ExportDefinitionsParams) (*http.Request, error) {
 	var err error
@@ -3291,6 +3537,30 @@ func NewImportDefinitionsRequestWithBody(server string, params *ImportDefinition
 		if params.SkipUnsupported != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip_unsupported", *params.SkipUnsupported, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Update != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "update", *params.Update, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Force != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "force", *params.Force, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -4914,6 +5184,86 @@ func NewGetExchangeRequest(server string, vhost VhostPath, name ExchangePath, pa
 	return req, nil
 }
 
+// NewUpdateExchangeRequest calls the generic UpdateExchange builder with application/json body
+func NewUpdateExchangeRequest(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateExchangeRequestWithBody(server, vhost, name, params, "application/json", bodyReader)
+}
+
+// NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody calls the generic UpdateExchange builder with application/merge-patch+json body
+func NewUpdateExchangeRequestWithApplicationMergePatchPlusJSONBody(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateExchangeRequestWithBody(server, vhost, name, params, "application/merge-patch+json", bodyReader)
+}
+
+// NewUpdateExchangeRequestWithBody constructs an http.Request for the UpdateExchange method, with any body, and a specified content type
+func NewUpdateExchangeRequestWithBody(server string, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "vhost", vhost, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/vhosts/" + pathParam0 + "/exchanges/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.WarrenChannel != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewDeclareExchangeRequest calls the generic DeclareExchange builder with application/json body
 func NewDeclareExchangeRequest(server string, vhost VhostPath, name ExchangePath, params *DeclareExchangeParams, body DeclareExchangeJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -5058,15 +5408,26 @@ func NewCallRequestWithBody(server string, vhost VhostPath, name PublishExchange
 			req.Header.Set("traceparent", headerParam1)
 		}
 
-		if params.WarrenChannel != nil {
+		if params.Tracestate != nil {
 			var headerParam2 string
 
-			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", *params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam2)
+			req.Header.Set("tracestate", headerParam2)
+		}
+
+		if params.WarrenChannel != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam3)
 		}
 
 	}
@@ -5149,15 +5510,26 @@ func NewPublishRequestWithBody(server string, vhost VhostPath, name PublishExcha
 			req.Header.Set("traceparent", headerParam1)
 		}
 
-		if params.WarrenChannel != nil {
+		if params.Tracestate != nil {
 			var headerParam2 string
 
-			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", *params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam2)
+			req.Header.Set("tracestate", headerParam2)
+		}
+
+		if params.WarrenChannel != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam3)
 		}
 
 	}
@@ -5240,15 +5612,26 @@ func NewPublishBatchRequestWithBody(server string, vhost VhostPath, name Publish
 			req.Header.Set("traceparent", headerParam1)
 		}
 
-		if params.WarrenChannel != nil {
+		if params.Tracestate != nil {
 			var headerParam2 string
 
-			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", *params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam2)
+			req.Header.Set("tracestate", headerParam2)
+		}
+
+		if params.WarrenChannel != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam3)
 		}
 
 	}
@@ -5539,15 +5922,26 @@ func NewPublishRawRequestWithBody(server string, vhost VhostPath, name PublishEx
 			req.Header.Set("traceparent", headerParam1)
 		}
 
-		if params.WarrenChannel != nil {
+		if params.Tracestate != nil {
 			var headerParam2 string
 
-			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", *params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam2)
+			req.Header.Set("tracestate", headerParam2)
+		}
+
+		if params.WarrenChannel != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam3)
 		}
 
 	}
@@ -8149,15 +8543,26 @@ func NewTransactRequestWithBody(server string, vhost VhostPath, params *Transact
 			req.Header.Set("traceparent", headerParam1)
 		}
 
-		if params.WarrenChannel != nil {
+		if params.Tracestate != nil {
 			var headerParam2 string
 
-			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "tracestate", *params.Tracestate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Warren-Channel", headerParam2)
+			req.Header.Set("tracestate", headerParam2)
+		}
+
+		if params.WarrenChannel != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "Warren-Channel", *params.WarrenChannel, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Warren-Channel", headerParam3)
 		}
 
 	}
@@ -8271,6 +8676,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResponse, error)
+
+	// ListAuditWithResponse Read the audit log
+	//
+	// Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first. The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a `next_cursor`. For administrators.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+	ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResponse, error)
 
 	// ExportDefinitionsWithResponse Export definitions
 	//
@@ -8577,6 +8991,45 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/vhosts/{vhost}/exchanges/{name} (the `GetExchange` operationId).
 	GetExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *GetExchangeParams, reqEditors ...RequestEditorFn) (*GetExchangeResponse, error)
+
+	// UpdateExchangeWithBodyWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
+
+	// UpdateExchangeWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
+
+	// UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse Change an exchange's alternate exchange
+	//
+	// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+	// `amq.*` exchanges cannot be changed.
+	//
+	// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+	// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+	//
+	// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+	UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error)
 
 	// DeclareExchangeWithBodyWithResponse Declare an exchange
 	//
@@ -9414,6 +9867,43 @@ func (r GetReadinessResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetReadinessResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListAuditResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *AuditEntryList
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r ListAuditResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListAuditResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListAuditResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10462,6 +10952,45 @@ func (r GetExchangeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetExchangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateExchangeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Exchange
+	// ApplicationProblemJSON400 the response for an HTTP 400 `application/problem+json` response
+	ApplicationProblemJSON400 *InvalidRequest
+	// ApplicationProblemJSON403 the response for an HTTP 403 `application/problem+json` response
+	ApplicationProblemJSON403 *AccessRefused
+	// ApplicationProblemJSON404 the response for an HTTP 404 `application/problem+json` response
+	ApplicationProblemJSON404 *NotFound
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *OtherProblem
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateExchangeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateExchangeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateExchangeResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -12290,6 +12819,21 @@ func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqE
 	return ParseGetReadinessResponse(rsp)
 }
 
+// ListAuditWithResponse Read the audit log
+//
+// Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first. The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a `next_cursor`. For administrators.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+func (c *ClientWithResponses) ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResponse, error) {
+	rsp, err := c.ListAudit(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListAuditResponse(rsp)
+}
+
 // ExportDefinitionsWithResponse Export definitions
 //
 // Exports topology, users and permissions, but no messages. The vhost `default` is RabbitMQ's `/`. For administrators.
@@ -12798,6 +13342,63 @@ func (c *ClientWithResponses) GetExchangeWithResponse(ctx context.Context, vhost
 		return nil, err
 	}
 	return ParseGetExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithBodyWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchangeWithBody(ctx, vhost, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchange(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
+}
+
+// UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse Change an exchange's alternate exchange
+//
+// Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+// `amq.*` exchanges cannot be changed.
+//
+// Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+// `reject-publish`, it also needs write on this exchange and on each that leads to it.
+//
+// Takes a body of the `application/merge-patch+json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/vhosts/{vhost}/exchanges/{name} (the `UpdateExchange` operationId).
+func (c *ClientWithResponses) UpdateExchangeWithApplicationMergePatchPlusJSONBodyWithResponse(ctx context.Context, vhost VhostPath, name ExchangePath, params *UpdateExchangeParams, body UpdateExchangeApplicationMergePatchPlusJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateExchangeResponse, error) {
+	rsp, err := c.UpdateExchangeWithApplicationMergePatchPlusJSONBody(ctx, vhost, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateExchangeResponse(rsp)
 }
 
 // DeclareExchangeWithBodyWithResponse Declare an exchange
@@ -14076,6 +14677,53 @@ func ParseGetReadinessResponse(rsp *http.Response) (*GetReadinessResponse, error
 			headers.RetryAfter = &value
 		}
 		response.Headers503 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListAuditResponse parses an HTTP response from a ListAuditWithResponse call
+func ParseListAuditResponse(rsp *http.Response) (*ListAuditResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListAuditResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest AuditEntryList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
 	}
 
 	return response, nil
@@ -15433,6 +16081,60 @@ func ParseGetExchangeResponse(rsp *http.Response) (*GetExchangeResponse, error) 
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
+		var dest AccessRefused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON403 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 404:
+		var dest NotFound
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON404 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest OtherProblem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateExchangeResponse parses an HTTP response from a UpdateExchangeWithResponse call
+func ParseUpdateExchangeResponse(rsp *http.Response) (*UpdateExchangeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateExchangeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Exchange
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 400:
+		var dest InvalidRequest
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSON400 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 403:
 		var dest AccessRefused

@@ -39,7 +39,7 @@ info:
     | 429 | `too_many_requests` | The node is busy; retry after `Retry-After` |
     | 500 | `internal` | A fault in Warren; the log has it under `request_id` |
     | 503 | `unavailable` | Certainly not applied; retry after `Retry-After` |
-    | 504 | `outcome_unknown` | The database went away during commit |
+    | 504 | `outcome_unknown` | The database went away during the commit, or gave up waiting for its standby |
 
     After a 504, a proxy's 5xx or no answer, repeat the request. A publish is not doubled if it had a
     `dedup_key` from the first try, and `lease_lost` may then mean that the first try worked.
@@ -255,6 +255,32 @@ paths:
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
         default: {$ref: '#/components/responses/OtherProblem'}
+    patch:
+      operationId: updateExchange
+      tags: [Exchanges]
+      summary: Change an exchange's alternate exchange
+      description: |-
+        Applies a JSON merge patch (RFC 7396) to a live exchange. Once it has answered, every node routes by it. The
+        `amq.*` exchanges cannot be changed.
+
+        Needs what a first declare would. If the new alternate leads to a queue that is both limited and
+        `reject-publish`, it also needs write on this exchange and on each that leads to it.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateExchangeRequest'}
+          application/merge-patch+json:
+            schema: {$ref: '#/components/schemas/UpdateExchangeRequest'}
+      responses:
+        '200':
+          description: The exchange as it now is.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Exchange'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        default: {$ref: '#/components/responses/OtherProblem'}
     delete:
       operationId: deleteExchange
       tags: [Exchanges]
@@ -320,6 +346,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -354,6 +381,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -389,6 +417,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
         - name: routing_key
           in: query
           description: What exchanges route by. Empty by default.
@@ -498,6 +527,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IdempotencyKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         required: true
         content:
@@ -1461,6 +1491,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/RequestKeyHeader'
         - $ref: '#/components/parameters/TraceparentHeader'
+        - $ref: '#/components/parameters/TracestateHeader'
       requestBody:
         content:
           application/json:
@@ -1737,6 +1768,32 @@ paths:
         '403': {$ref: '#/components/responses/AccessRefused'}
         default: {$ref: '#/components/responses/OtherProblem'}
 
+  /v1/audit:
+    get:
+      operationId: listAudit
+      tags: [Users]
+      summary: Read the audit log
+      description: >-
+        Lists who changed users, tokens, rights, vhosts or durable topology, and who acted on stored messages, newest first.
+        The filters combine. A request looks at 100,000 entries at most, so a page may be empty and still have a
+        `next_cursor`. For administrators.
+      parameters:
+        - $ref: '#/components/parameters/LimitQuery'
+        - $ref: '#/components/parameters/CursorQuery'
+        - {name: user, in: query, description: Only this user's changes., schema: {type: string}}
+        - {name: action, in: query, description: 'Only this action, such as `queue.delete`, or this kind, such as `queue`.', schema: {type: string}}
+        - {name: vhost, in: query, description: Only changes in this vhost., schema: {type: string}}
+        - {name: name, in: query, description: Only changes to what has this name., schema: {type: string}}
+      responses:
+        '200':
+          description: One page of entries.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditEntryList'}
+        '400': {$ref: '#/components/responses/InvalidRequest'}
+        '403': {$ref: '#/components/responses/AccessRefused'}
+        default: {$ref: '#/components/responses/OtherProblem'}
+
   /v1/users:
     get:
       operationId: listUsers
@@ -1956,6 +2013,18 @@ paths:
             Leave out what Warren cannot honour, with a warning, instead of refusing the import. Access is never
             widened.
           schema: {type: boolean}
+        - name: update
+          in: query
+          description: >-
+            Give the queues and exchanges that exist the settings that the document states and a `PATCH` could
+            change, apart from `paused`. A setting that it does not state is kept.
+          schema: {type: boolean}
+        - name: force
+          in: query
+          description: >-
+            With `update`, go ahead even if that discards messages or cuts history short. Otherwise such an import is
+            refused with a 409 whose `would_discard` gives their number.
+          schema: {type: boolean}
       requestBody:
         required: true
         content:
@@ -2166,7 +2235,12 @@ components:
     TraceparentHeader:
       name: traceparent
       in: header
-      description: A W3C trace context, which travels in the message's `headers`.
+      description: A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
+      schema: {type: string}
+    TracestateHeader:
+      name: tracestate
+      in: header
+      description: The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
       schema: {type: string}
 
   headers:
@@ -2453,8 +2527,8 @@ components:
           type: string
         would_discard:
           description: >-
-            With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an
-            estimate.
+            With the `conflict` of a queue's `PATCH` or of an import, how many messages it would discard. Above 50,000
+            it may be an estimate.
           type: integer
           format: int64
         would_erase:
@@ -2552,6 +2626,19 @@ components:
           $ref: '#/components/schemas/Name'
       examples:
         - {type: topic}
+    UpdateExchangeRequest:
+      description: A merge patch of an exchange. Its other settings are fixed for its life.
+      type: object
+      additionalProperties: false
+      properties:
+        alternate_exchange:
+          description: The exchange that gets the messages which match no binding. `null` removes it, and if absent it is kept.
+          type: [string, 'null']
+          minLength: 1
+          maxLength: 255
+          x-omitempty: true
+      examples:
+        - {alternate_exchange: unrouted}
     Exchange:
       description: An exchange. `DeclareExchangeRequest` explains its settings.
       type: object
@@ -4194,6 +4281,10 @@ components:
           description: Absent if it never expires.
           type: string
           format: date-time
+        last_used_at:
+          description: When a request last showed it, to within a minute. Absent if none has.
+          type: string
+          format: date-time
     TokenList:
       description: One page of tokens.
       type: object
@@ -4218,6 +4309,11 @@ components:
         read:
           description: What the user may get from and purge, and bind as a source.
           type: string
+        send:
+          description: >-
+            The queues that the user may publish to through `amq.default`, without the write right to that exchange. The
+            routing key and every `CC` and `BCC` key must match.
+          type: string
       examples:
         - {configure: '^billing\.', write: '^(orders|billing\..*)$', read: '^billing\.'}
     Permission:
@@ -4230,6 +4326,42 @@ components:
         configure: {type: string}
         write: {type: string}
         read: {type: string}
+        send:
+          description: Absent if it is empty.
+          type: string
+    AuditEntry:
+      description: One change, and who made it.
+      type: object
+      required: [at, user, address, action, name]
+      properties:
+        at: {type: string, format: date-time}
+        user:
+          description: Who made the change. It is `admin` on a node with `--no-auth`.
+          type: string
+        address:
+          description: The IP address that the request came from, or `database` for `warren reset-password`.
+          type: string
+        action:
+          description: >-
+            One of `user`, `token`, `permission`, `vhost`, `exchange`, `queue`, `binding` or `schedule`, a dot, and `create`,
+            `update` or `delete`; or `messages`, a dot, and `purge`, `delete`, `move`, `reschedule`, `replay` or `redrive`;
+            or `outbox.discard`.
+          type: string
+        vhost:
+          description: Absent for users and tokens.
+          type: string
+        name:
+          description: >-
+            What was changed. For a token or a permission it is the user, for messages their queue, and for a binding
+            `source -> destination`.
+          type: string
+    AuditEntryList:
+      description: One page of the audit log.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
     PermissionList:
       description: One page of permissions.
       type: object
@@ -4282,15 +4414,18 @@ components:
         schedules: {type: integer, format: int64}
     ImportResult:
       description: >-
-        What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
+        What an import changed or, in a dry run, would change. Queues and exchanges are updated only with `update`.
+        `differing` counts the queues that were left as they are though the document states another setting, which a
+        warning names.
       type: object
-      required: [created, updated, unchanged, changes, warnings, dry_run]
+      required: [created, updated, differing, unchanged, changes, warnings, dry_run]
       properties:
         created: {$ref: '#/components/schemas/DefinitionCounts'}
         updated: {$ref: '#/components/schemas/DefinitionCounts'}
+        differing: {$ref: '#/components/schemas/DefinitionCounts'}
         unchanged: {$ref: '#/components/schemas/DefinitionCounts'}
         changes:
-          description: A line for each object created or updated, up to 1,000.
+          description: A line for each object created or updated, up to 1,000. That of a queue or an exchange gives each setting's old and new value.
           type: array
           items: {type: string}
           maxItems: 1000

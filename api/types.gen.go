@@ -419,6 +419,33 @@ type ActionNextCursor = string
 // AppID The publishing application.
 type AppID = string
 
+// AuditEntry One change, and who made it.
+type AuditEntry struct {
+	// Action One of `user`, `token`, `permission`, `vhost`, `exchange`, `queue`, `binding` or `schedule`, a dot, and `create`, `update` or `delete`; or `messages`, a dot, and `purge`, `delete`, `move`, `reschedule`, `replay` or `redrive`; or `outbox.discard`.
+	Action string `json:"action"`
+
+	// Address The IP address that the request came from, or `database` for `warren reset-password`.
+	Address string    `json:"address"`
+	At      time.Time `json:"at"`
+
+	// Name What was changed. For a token or a permission it is the user, for messages their queue, and for a binding `source -> destination`.
+	Name string `json:"name"`
+
+	// User Who made the change. It is `admin` on a node with `--no-auth`.
+	User string `json:"user"`
+
+	// Vhost Absent for users and tokens.
+	Vhost *string `json:"vhost,omitzero"`
+}
+
+// AuditEntryList One page of the audit log.
+type AuditEntryList struct {
+	Items []AuditEntry `json:"items"`
+
+	// NextCursor The `cursor` of the next page. Absent on the last.
+	NextCursor *NextCursor `json:"next_cursor,omitzero"`
+}
+
 // AuthMethod How a caller was identified. `none` means that the server runs with `--no-auth`.
 type AuthMethod string
 
@@ -1096,14 +1123,17 @@ type Identity struct {
 	Version string `json:"version"`
 }
 
-// ImportResult What an import changed or, in a dry run, would change. Only users, permissions and schedules are ever updated.
+// ImportResult What an import changed or, in a dry run, would change. Queues and exchanges are updated only with `update`. `differing` counts the queues that were left as they are though the document states another setting, which a warning names.
 type ImportResult struct {
-	// Changes A line for each object created or updated, up to 1,000.
+	// Changes A line for each object created or updated, up to 1,000. That of a queue or an exchange gives each setting's old and new value.
 	Changes []string `json:"changes"`
 
 	// Created How many objects of each kind.
 	Created DefinitionCounts `json:"created"`
-	DryRun  bool             `json:"dry_run"`
+
+	// Differing How many objects of each kind.
+	Differing DefinitionCounts `json:"differing"`
+	DryRun    bool             `json:"dry_run"`
 
 	// Unchanged How many objects of each kind.
 	Unchanged DefinitionCounts `json:"unchanged"`
@@ -1437,6 +1467,9 @@ type Permission struct {
 	Configure string `json:"configure"`
 	Read      string `json:"read"`
 
+	// Send Absent if it is empty.
+	Send *string `json:"send,omitzero"`
+
 	// User 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 	User Name `json:"user"`
 
@@ -1493,7 +1526,7 @@ type Problem struct {
 	// Unsupported With `unsupported`, everything that cannot be honoured.
 	Unsupported []string `json:"unsupported,omitzero"`
 
-	// WouldDiscard With the `conflict` of a queue's `PATCH`, how many messages it would discard. Above 50,000 it may be an estimate.
+	// WouldDiscard With the `conflict` of a queue's `PATCH` or of an import, how many messages it would discard. Above 50,000 it may be an estimate.
 	WouldDiscard *int64 `json:"would_discard,omitzero"`
 
 	// WouldErase How many of those in `would_discard` are `done` messages. Absent if none is.
@@ -2086,6 +2119,9 @@ type SetPermissionRequest struct {
 	// Read What the user may get from and purge, and bind as a source.
 	Read *string `json:"read,omitzero"`
 
+	// Send The queues that the user may publish to through `amq.default`, without the write right to that exchange. The routing key and every `CC` and `BCC` key must match.
+	Send *string `json:"send,omitzero"`
+
 	// Write What the user may publish to, and bind as a destination.
 	Write *string `json:"write,omitzero"`
 }
@@ -2141,6 +2177,9 @@ type Token struct {
 	// ExpiresAt Absent if it never expires.
 	ExpiresAt *time.Time `json:"expires_at,omitzero"`
 	ID        string     `json:"id"`
+
+	// LastUsedAt When a request last showed it, to within a minute. Absent if none has.
+	LastUsedAt *time.Time `json:"last_used_at,omitzero"`
 
 	// Token The secret. Shown only when the token is created.
 	Token *string `json:"token,omitzero"`
@@ -2266,6 +2305,14 @@ type TransactionRequest struct {
 type TransactionResult struct {
 	// Results One for each message in `publish`, in the same order.
 	Results []PublishResult `json:"results"`
+}
+
+// UpdateExchangeRequest A merge patch of an exchange. Its other settings are fixed for its life.
+//
+// Examples: {"alternate_exchange":"unrouted"}
+type UpdateExchangeRequest struct {
+	// AlternateExchange The exchange that gets the messages which match no binding. `null` removes it, and if absent it is kept.
+	AlternateExchange nullable.Nullable[string] `json:"alternate_exchange,omitzero"`
 }
 
 // UpdateQueueRequest A merge patch of the settings that `DeclareQueueRequest` explains. An absent field is kept, and `null` restores its default.
@@ -2399,6 +2446,9 @@ type TokenPath = string
 // TraceparentHeader defines model for TraceparentHeader.
 type TraceparentHeader = string
 
+// TracestateHeader defines model for TracestateHeader.
+type TracestateHeader = string
+
 // UserPath 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
 type UserPath = Name
 
@@ -2475,6 +2525,27 @@ type Unroutable = Problem
 // Examples: {"code":"not_found","detail":"There is no queue \"jobs\" in vhost \"default\". Declare it first.","status":404,"title":"Not Found","type":"about:blank"}
 type Unsupported = Problem
 
+// ListAuditParams defines parameters for ListAudit.
+type ListAuditParams struct {
+	// Limit The most items on a page. 100 by default.
+	Limit *LimitQuery `form:"limit,omitempty" json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *CursorQuery `form:"cursor,omitempty" json:"cursor,omitzero"`
+
+	// User Only this user's changes.
+	User *string `form:"user,omitempty" json:"user,omitzero"`
+
+	// Action Only this action, such as `queue.delete`, or this kind, such as `queue`.
+	Action *string `form:"action,omitempty" json:"action,omitzero"`
+
+	// Vhost Only changes in this vhost.
+	Vhost *string `form:"vhost,omitempty" json:"vhost,omitzero"`
+
+	// Name Only changes to what has this name.
+	Name *string `form:"name,omitempty" json:"name,omitzero"`
+}
+
 // ExportDefinitionsParams defines parameters for ExportDefinitions.
 type ExportDefinitionsParams struct {
 	// Vhost Export only the topology of this vhost.
@@ -2491,6 +2562,12 @@ type ImportDefinitionsParams struct {
 
 	// SkipUnsupported Leave out what Warren cannot honour, with a warning, instead of refusing the import. Access is never widened.
 	SkipUnsupported *bool `form:"skip_unsupported,omitempty" json:"skip_unsupported,omitzero"`
+
+	// Update Give the queues and exchanges that exist the settings that the document states and a `PATCH` could change, apart from `paused`. A setting that it does not state is kept.
+	Update *bool `form:"update,omitempty" json:"update,omitzero"`
+
+	// Force With `update`, go ahead even if that discards messages or cuts history short. Otherwise such an import is refused with a 409 whose `would_discard` gives their number.
+	Force *bool `form:"force,omitempty" json:"force,omitzero"`
 }
 
 // ListUsersParams defines parameters for ListUsers.
@@ -2640,6 +2717,12 @@ type GetExchangeParams struct {
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
 }
 
+// UpdateExchangeParams defines parameters for UpdateExchange.
+type UpdateExchangeParams struct {
+	// WarrenChannel Runs the request on this channel, and renews the channel.
+	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
+}
+
 // DeclareExchangeParams defines parameters for DeclareExchange.
 type DeclareExchangeParams struct {
 	// WarrenChannel Runs the request on this channel, and renews the channel.
@@ -2651,8 +2734,11 @@ type CallParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2663,8 +2749,11 @@ type PublishParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2675,8 +2764,11 @@ type PublishBatchParams struct {
 	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
 	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2738,8 +2830,11 @@ type PublishRawParams struct {
 	// IdempotencyKey Sets the message's `dedup_key`, and may be bare or in double quotes. Unlike that field, it refuses a repeat whose payload differs, with a 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -2993,8 +3088,11 @@ type TransactParams struct {
 	// IdempotencyKey Makes the whole request safe to repeat, for the `dedup_window_ms` at the top of its body. A repeat changes nothing. It gets the first request's results, each marked `duplicate`, even if it would be refused by now. A request with the same key and other messages or tags gets a 422 `idempotency_key_reused`. A refused request does not use up its key. Keys are kept apart by user, and for a batch by exchange. The key may be bare or in double quotes.
 	IdempotencyKey *RequestKeyHeader `json:"Idempotency-Key,omitzero"`
 
-	// Traceparent A W3C trace context, which travels in the message's `headers`.
+	// Traceparent A W3C trace context, which travels in the message's `headers`. It is ignored if it is invalid or given twice.
 	Traceparent *TraceparentHeader `json:"traceparent,omitzero"`
+
+	// Tracestate The vendors' part of a W3C trace context. It travels with the `traceparent` that it belongs to.
+	Tracestate *TracestateHeader `json:"tracestate,omitzero"`
 
 	// WarrenChannel Runs the request on this channel, and renews the channel.
 	WarrenChannel *ChannelHeader `json:"Warren-Channel,omitzero"`
@@ -3017,6 +3115,12 @@ type BindJSONRequestBody = BindRequest
 
 // OpenChannelJSONRequestBody defines body for OpenChannel for application/json ContentType.
 type OpenChannelJSONRequestBody = OpenChannelRequest
+
+// UpdateExchangeJSONRequestBody defines body for UpdateExchange for application/json ContentType.
+type UpdateExchangeJSONRequestBody = UpdateExchangeRequest
+
+// UpdateExchangeApplicationMergePatchPlusJSONRequestBody defines body for UpdateExchange for application/merge-patch+json ContentType.
+type UpdateExchangeApplicationMergePatchPlusJSONRequestBody = UpdateExchangeRequest
 
 // DeclareExchangeJSONRequestBody defines body for DeclareExchange for application/json ContentType.
 type DeclareExchangeJSONRequestBody = DeclareExchangeRequest

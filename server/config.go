@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/warrenmq/warren/server/internal/httpapi"
 	"github.com/warrenmq/warren/storage/schema"
 )
 
@@ -25,6 +25,8 @@ type Config struct {
 	// MakeUpAdminPassword allows a random one in its place, where a person is there to read it.
 	MakeUpAdminPassword bool
 	TLSCert, TLSKey     string
+	// CORSOrigins are the sites whose pages may call the API, and TrustedProxies the addresses and ranges of balancers.
+	CORSOrigins, TrustedProxies []string
 
 	MaxPayloadBytes, MaxRequestBytes, MaxHeadersBytes int64
 	// MaxBufferedBytes bounds what the whole node holds for requests and responses.
@@ -34,6 +36,8 @@ type Config struct {
 	DatabaseConnections                 int
 	// DrainDelay is how long /readyz fails before the listener closes.
 	DrainDelay time.Duration
+	// AuditRetention is how long an entry of the audit log is kept.
+	AuditRetention time.Duration
 	// ActionTime is how long an action on stored messages runs before it answers with a cursor.
 	ActionTime time.Duration
 
@@ -57,6 +61,7 @@ func (c Config) withDefaults() Config {
 	c.MaxStreams = cmp.Or(c.MaxStreams, 10_000)
 	c.MaxChannels = cmp.Or(c.MaxChannels, 10_000)
 	c.DatabaseConnections = cmp.Or(c.DatabaseConnections, 16)
+	c.AuditRetention = cmp.Or(c.AuditRetention, 90*24*time.Hour)
 	c.ActionTime = cmp.Or(c.ActionTime, 20*time.Second)
 	c.Version = cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -74,7 +79,7 @@ func (c Config) Check() error {
 		return fmt.Errorf("--no-auth needs a loopback address in --listen, and %q is not one", c.Listen)
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
-	case min(c.MaxPayloadBytes, c.MaxRequestBytes, c.MaxHeadersBytes, c.MaxBufferedBytes, int64(c.DrainDelay)) < 0,
+	case min(c.MaxPayloadBytes, c.MaxRequestBytes, c.MaxHeadersBytes, c.MaxBufferedBytes, int64(c.DrainDelay), int64(c.AuditRetention)) < 0,
 		min(c.MaxWaiters, c.MaxStreams, c.MaxChannels, c.DatabaseConnections) < 0:
 		return errors.New("no limit or delay can be negative")
 	case max(c.MaxPayloadBytes, c.MaxHeadersBytes) > largestBody, c.MaxRequestBytes > 2*largestBody:
@@ -85,23 +90,13 @@ func (c Config) Check() error {
 			return err
 		}
 	}
-	_, err = c.tlsConfig()
-	return err
+	_, originsErr := httpapi.ParseOrigins(c.CORSOrigins, c.NoAuth)
+	_, proxiesErr := httpapi.ParseProxies(c.TrustedProxies)
+	_, err = c.loadCertificate()
+	return cmp.Or(originsErr, proxiesErr, err)
 }
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
-}
-
-// tlsConfig is nil for plain HTTP.
-func (c Config) tlsConfig() (*tls.Config, error) {
-	if c.TLSCert == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }

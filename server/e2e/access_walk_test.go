@@ -54,6 +54,7 @@ var accessRules = map[string]accessRule{
 	"getMetrics":   {forMonitors, nil, "", 200},
 	"whoami":       {forUsers, nil, "", 200},
 	"listVhosts":   {forUsers, nil, "", 200},
+	"listAudit":    {forAdmins, nil, "", 200},
 
 	"getVhost":      {forMembers, nil, "", 200},
 	"getOverview":   {forMembers, nil, "", 200},
@@ -67,6 +68,7 @@ var accessRules = map[string]accessRule{
 	"getQueue":      {forViewers, nil, "", 200},
 
 	"declareExchange": {forMembers, []string{"configure x"}, "", 200},
+	"updateExchange":  {forMembers, []string{"configure x", "read x", "write amq.default"}, `{"alternate_exchange":"amq.default"}`, 200},
 	"deleteExchange":  {forMembers, []string{"configure x"}, "", 204},
 	"createQueue":     {forMembers, []string{"configure amq.gen-.*"}, "", 201},
 	"declareQueue":    {forMembers, []string{"configure q"}, "", 200},

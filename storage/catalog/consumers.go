@@ -26,8 +26,8 @@ func scanConsumer(row pgx.Row) (c model.Consumer, err error) {
 }
 
 // Subscribe adds a consumer to a queue, and returns its id.
-func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Consumer) (id int64, err error) {
-	err = s.db.Look(ctx, func(p *pg.Pipeline) error {
+func (s *Store) Subscribe(ctx context.Context, vhost string, queue model.QueueRef, c model.Consumer) (id int64, err error) {
+	err = s.changeTopology(ctx, vhost, func(p *pg.Pipeline, _ int32) error {
 		if c.ChannelID != 0 {
 			if err := lockOpenChannel(p, c.ChannelID); err != nil {
 				return err
@@ -60,7 +60,7 @@ func (s *Store) Subscribe(ctx context.Context, queue model.QueueRef, c model.Con
 		p.Add(`SELECT warren.elect($1, '{}')`, []int64{queue.ID})
 		return nil
 	})
-	return id, err
+	return id, pg.AsUnapplied(err)
 }
 
 // RenewConsumers keeps consumers alive, and returns those that have ended.
@@ -70,7 +70,7 @@ func (s *Store) RenewConsumers(ctx context.Context, ids []int64) (ended []int64,
 		p.Add(`
 			WITH renewed AS (
 				UPDATE warren.consumers SET expires_at = now() + $2::interval
-				WHERE id = ANY ($1) AND (expires_at > clock_timestamp()) IS TRUE RETURNING id)
+				WHERE id = ANY ($1) AND NOT ended RETURNING id)
 			SELECT ARRAY(SELECT unnest($1::bigint[]) EXCEPT SELECT id FROM renewed)`, ids, ConsumerTimeout).Into(&ended)
 		return nil
 	})

@@ -4,6 +4,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"net"
 	"path/filepath"
 	"sync"
@@ -21,28 +22,30 @@ type Rule struct {
 type Wire struct {
 	rule     atomic.Pointer[Rule]
 	sessions sync.Map // *Session to nothing
+	movedTo  atomic.Pointer[string]
 }
 
-// To returns an address that leads to the server, until the test ends. The server may be a socket's path.
-func (w *Wire) To(t testing.TB, server string) string {
+// To returns an address that leads to each of the servers in turn, until the test ends. A server may be a socket's path.
+func (w *Wire) To(t testing.TB, servers ...string) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	network := "tcp"
-	if filepath.IsAbs(server) {
-		network = "unix"
-	}
 	go func() {
-		for {
+		for turn := 0; ; turn++ {
+			server := servers[turn%len(servers)]
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
 			go func() {
 				defer client.Close()
+				network, server := "tcp", *cmp.Or(w.movedTo.Load(), &server)
+				if filepath.IsAbs(server) {
+					network = "unix"
+				}
 				if upstream, err := new(net.Dialer).DialContext(t.Context(), network, server); err == nil {
 					w.relay(&Session{client: client, server: upstream})
 				}
@@ -51,6 +54,9 @@ func (w *Wire) To(t testing.TB, server string) string {
 	}()
 	return listener.Addr().String()
 }
+
+// Move has new sessions lead to another server, as when an address passes to a successor.
+func (w *Wire) Move(server string) { w.movedTo.Store(&server) }
 
 // Tamper applies a rule to every session until restore is called.
 func (w *Wire) Tamper(rule Rule) (restore func()) {

@@ -194,15 +194,19 @@ func (o object) scalar(key string) (text string, stated bool) {
 }
 
 func (o object) flag(key string, otherwise bool) bool {
+	return model.Or(o.optionalFlag(key), otherwise)
+}
+
+func (o object) optionalFlag(key string) *bool {
 	text, stated := o.scalar(key)
 	if !stated {
-		return otherwise
+		return nil
 	}
 	flag, err := strconv.ParseBool(text)
 	if err != nil {
 		o.fail(key, "must be true or false, not %.60q", text)
 	}
-	return flag
+	return &flag
 }
 
 func (o object) integer(key string, low, high int64) *int64 {
@@ -228,4 +232,19 @@ func (o object) integer(key string, low, high int64) *int64 {
 		return &number
 	}
 	return nil
+}
+
+// whole reads an integer whose range the caller checks.
+func (o object) whole(key string) *int64 { return o.integer(key, math.MinInt64, math.MaxInt64) }
+
+func (o object) factor(key string) *float64 {
+	text, stated := o.scalar(key)
+	if !stated {
+		return nil
+	}
+	var number float64
+	if json.Unmarshal([]byte(text), &number) != nil {
+		o.fail(key, "must be a number such as 2 or 1.5, not %.60q", text)
+	}
+	return &number
 }

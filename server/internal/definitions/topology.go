@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/warrenmq/warren/server/internal/routing"
 	"github.com/warrenmq/warren/storage/model"
 )
@@ -49,7 +47,7 @@ func (f *file) readExchange(entry object) {
 	}
 	f.warnOfUnread(arguments, s)
 	f.warnOfUnread(entry, s)
-	v.exchanges.add(entry, e.Name, e)
+	v.exchanges.add(entry, e.Name, wantedExchange{e, alternate != nil})
 }
 
 func (f *file) readQueue(entry object) {
@@ -84,11 +82,11 @@ func (f *file) addQueue(entry object, v *vhost, name string) {
 	if arguments.flag("x-message-deduplication", false) {
 		err = model.Errorf(model.Unsupported, "x-message-deduplication needs a plugin; Warren's publishers send a dedup_key instead")
 	}
-	var settings model.QueueSettings
+	var wanted wantedQueue
 	if err == nil {
-		settings = f.readSettings(arguments, f.policyRules(v, kind, name, s), kind, s)
-		settings.Durable, settings.AutoDelete = &durable, &autoDelete
-		err = cmp.Or(model.CheckName("its name", name), settings.Check())
+		wanted = f.readSettings(arguments, f.policyRules(v, kind, name, s), kind, s)
+		wanted.Name, wanted.Durable, wanted.AutoDelete = name, &durable, &autoDelete
+		err = cmp.Or(model.CheckName("its name", name), wanted.Check())
 	}
 	if !f.check(s, err) {
 		v.leftOut[end{queue, name}] = true
@@ -96,7 +94,7 @@ func (f *file) addQueue(entry object, v *vhost, name string) {
 	}
 	f.warnOfUnread(arguments, s)
 	f.warnOfUnread(entry, s)
-	v.queues.add(entry, name, model.QueueDefinition{Name: name, QueueSettings: settings.Normalized()})
+	v.queues.add(entry, name, wanted)
 }
 
 func queueKind(queueType string) (string, error) {
@@ -115,7 +113,7 @@ func (f *file) policyRules(v *vhost, kind, name string, s subject) rules {
 	return f.policyFor(v.operatorPolicies, kind, name, s).rules.over(f.policyFor(v.policies, kind, name, s).rules)
 }
 
-func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s subject) model.QueueSettings {
+func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s subject) wantedQueue {
 	r := readRules(arguments, "x-").over(fromPolicies)
 	if kind == quorum {
 		r.overflow = cmp.Or(fromPolicies.overflow, r.overflow)
@@ -138,27 +136,34 @@ func (f *file) readSettings(arguments object, fromPolicies rules, kind string, s
 	}
 	settings.MaxUnackedPerKey, settings.MaxUnacked = arguments.integer(perKeyArgument, 1, math.MaxInt32), arguments.integer(unackedArgument, 1, math.MaxInt32)
 	settings.RetainMs = arguments.integer(retainArgument, 1, model.MaxDurationMs)
-	if arguments.flag(pausedArgument, false) {
-		settings.Paused = new(true)
+	settings.Paused = arguments.optionalFlag(pausedArgument)
+	settings.RetryBackoff = readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", func(o object) model.QueueSettings {
+		return model.QueueSettings{RetryBackoff: &model.Backoff{InitialMs: model.Or(o.whole("initial_ms"), 0), Multiplier: o.factor("multiplier"), MaxMs: o.whole("max_ms")}}
+	}).RetryBackoff
+	settings.RateLimit = readNumbers(arguments, rateArgument, "messages, per_ms and burst", func(o object) model.QueueSettings {
+		return model.QueueSettings{RateLimit: &model.RateLimit{Messages: model.Or(o.whole("messages"), 0), PerMs: model.Or(o.whole("per_ms"), 0), Burst: o.whole("burst")}}
+	}).RateLimit
+	return wantedQueue{
+		QueueDefinition:    model.QueueDefinition{QueueSettings: settings.Normalized()},
+		impliesOverflow:    r.overflow == nil && settings.Overflow != nil,
+		liftsDeliveryLimit: r.deliveryLimit != nil && settings.MaxDeliveries == nil,
 	}
-	var backoff, rate model.QueueSettings
-	readNumbers(arguments, backoffArgument, "initial_ms, multiplier and max_ms", &backoff.RetryBackoff, &backoff)
-	readNumbers(arguments, rateArgument, "messages, per_ms and perhaps burst", &rate.RateLimit, &rate)
-	settings.RetryBackoff, settings.RateLimit = backoff.RetryBackoff, rate.RateLimit
-	return settings
 }
 
-// readNumbers reads an argument that is an object of numbers into a setting, which is the only one of "alone".
-func readNumbers(arguments object, name, numbers string, setting any, alone *model.QueueSettings) {
+// readNumbers reads an argument that is an object of numbers, if it is stated, into settings that hold nothing else.
+func readNumbers(arguments object, name, keys string, read func(object) model.QueueSettings) model.QueueSettings {
 	value := arguments.take(name)
 	if value == nil {
-		return
+		return model.QueueSettings{}
 	}
-	if json.Unmarshal(value, setting, json.RejectUnknownMembers(true)) != nil {
-		arguments.fail(name, "must be an object with the numbers %s, unquoted", numbers)
+	numbers := arguments.document.object(arguments.pointer.AppendToken(name), value)
+	alone := read(numbers)
+	if unknown := numbers.unread(); len(unknown) > 0 {
+		arguments.fail(name, "has the unknown key %.60q. Its keys are %s", unknown[0], keys)
 	} else if err := alone.Check(); err != nil {
 		arguments.fail(name, "is out of range: %s", trimStop(err))
 	}
+	return alone
 }
 
 func (f *file) readBinding(entry object) {
@@ -187,6 +192,9 @@ func (f *file) readBinding(entry object) {
 	case b.Source == model.DefaultExchange || b.ToExchange && cmp.Or(b.Destination, model.DefaultExchange) == model.DefaultExchange:
 		f.warnings.add(s, "left out, since the default exchange takes no bindings")
 	case v.leftOut[end{exchange, b.Source}] || v.leftOut[destinationOf(b)]:
+		f.lose(b, about(exchange, b.Source, v.name), about(destinationOf(b).kind, b.Destination, v.name))
+	case model.CheckName("name", v.name) != nil:
+		f.lose(b, about("vhost", v.name, ""))
 	case strings.HasPrefix(b.Source, "amq.rabbitmq."):
 		f.unsupported.add(s, "Warren publishes no traces, logs or events")
 	case f.check(s, b.Check()):

@@ -58,7 +58,7 @@ func (h *handler) identify(r *http.Request) (*auth.Principal, error) {
 	if !ok {
 		return nil, model.Errorf(model.Unauthenticated, "The Authorization header must be Basic and the base64 of name:password, or Bearer and a token.")
 	}
-	return h.auth.Authenticate(r.Context(), login)
+	return h.auth.Authenticate(context.WithoutCancel(r.Context()), login)
 }
 
 // challenge offers a page's script no Basic, for which the browser would open a dialog of its own.

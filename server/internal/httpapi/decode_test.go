@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/internal/broker"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -48,7 +49,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var request api.PublishRequest
 		err := decodeJSON(body, &request)
-		draft, draftErr := draftOf("x", &request, "")
+		draft, draftErr := draftOf("x", &request, broker.Trace{})
 		if err = errors.Join(err, draftErr); err != nil {
 			if model.CodeOf(err) != model.InvalidRequest {
 				t.Fatalf("got %v", err)
@@ -65,7 +66,7 @@ func FuzzEnvelope(f *testing.F) {
 		if err := json.Unmarshal(encoded, &received); err != nil {
 			t.Fatalf("%s: %v", encoded, err)
 		}
-		again, err := draftOf("x", &api.PublishRequest{Payload: received.Payload, PayloadBase64: received.PayloadBase64}, "")
+		again, err := draftOf("x", &api.PublishRequest{Payload: received.Payload, PayloadBase64: received.PayloadBase64}, broker.Trace{})
 		if err != nil || again.Form != draft.Form || !bytes.Equal(again.Body, draft.Body) {
 			t.Fatalf("%q comes back as %q, %v", draft.Body, again.Body, err)
 		}
