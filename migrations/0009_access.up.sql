@@ -39,7 +39,7 @@ DECLARE
     vhost   text;
     name    text;
 BEGIN
-    -- What goes with its vhost, user, queue or exchange has no entry of its own.
+    -- What goes with its vhost, user, queue or exchange has no entry of its own: a trigger deletes it, or its parent has no name left.
     IF pg_trigger_depth() > 1 OR coalesce(current_setting('warren.user', true), '') = '' THEN
         RETURN NULL;
     END IF;
@@ -62,7 +62,7 @@ BEGIN
     ELSIF kind NOT IN ('user', 'token') THEN
         vhost := (SELECT v.name FROM warren.vhosts v WHERE v.id = subject.vhost_id);
     END IF;
-    IF name IS NOT NULL THEN
+    IF name IS NOT NULL AND (vhost IS NOT NULL OR kind IN ('user', 'token')) THEN
         PERFORM warren.record(kind || CASE TG_OP WHEN 'INSERT' THEN '.create' WHEN 'UPDATE' THEN '.update' ELSE '.delete' END, vhost, name);
     END IF;
     RETURN NULL;

@@ -135,7 +135,7 @@ func (n *Node) wire() http.Handler {
 	return httpapi.New(httpapi.Options{
 		Broker: n.broker, Topology: parts.Topology, Ready: n.db.Ping, Origins: origins, Proxies: proxies,
 		Definitions: definitions.Service{Catalog: store, Access: n.users, Auth: parts.Auth, Topology: parts.Topology},
-		Schedules: n.schedules, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
+		Schedules:   n.schedules, Auth: parts.Auth, Metrics: parts.Metrics, Log: c.Logger, Bytes: bytes, Draining: &n.draining,
 		NoAuth: c.NoAuth, Version: c.Version, RequestBytes: c.MaxRequestBytes, PayloadBytes: c.MaxPayloadBytes, AuditRetention: c.AuditRetention,
 	})
 }

@@ -30,7 +30,7 @@ func TestSendReachesOnlyItsQueues(t *testing.T) {
 		status := map[bool]int{true: 200, false: 403}[allowed]
 		sender.Post("exchanges/amq.default/route", "{"+message+"}").Want(status)
 		message += `,"payload":1`
-		sender.Publish("amq.default", "{"+message+"}").Want(status)
+		sender.Post("exchanges/amq.default/publish", "{"+message+"}").Want(status)
 		sender.Post("exchanges/amq.default/publish-batch", `{"messages":[{"routing_key":"jobs","payload":1},{`+message+`}]}`).Want(status)
 		sender.Post("transactions", `{"publish":[{"exchange":"amq.default",`+message+`}]}`).Want(status)
 		sender.Post("exchanges/amq.default/call", `{"wait_ms":0,`+message+`}`).Want(map[bool]int{true: 202, false: 403}[allowed])
@@ -38,7 +38,7 @@ func TestSendReachesOnlyItsQueues(t *testing.T) {
 		sender.Delete("schedules/own").Want(204)
 	}
 	admin.Get("queues/jobs").Has(`{"counts":{"ready":10}}`)
-	sender.Publish("amq.direct", `{"routing_key":"jobs","payload":1}`).Problem(403, "access_refused")
+	sender.Post("exchanges/amq.direct/publish", `{"routing_key":"jobs","payload":1}`).Problem(403, "access_refused")
 	sender.Post("queues/jobs/get", nil).Problem(403, "access_refused")
 
 	admin.Send("own", 1)

@@ -91,9 +91,11 @@ func TestAChangeFailsWithItsEntry(t *testing.T) {
 	node := startGuarded(t)
 	node.admin.DeclareQueue("q", nil)
 	node.admin.Send("q", 1)
-	openSQL(t, node.database).run(`ALTER TABLE warren.audit ADD CHECK (false) NOT VALID`)
-	node.admin.Post("queues/q/purge", nil).Want(500)
-	node.admin.Delete("queues/q").Want(500)
+	openSQL(t, node.database).run(`
+		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+		CREATE TRIGGER refuse BEFORE INSERT ON warren.audit EXECUTE FUNCTION refuse()`)
+	node.admin.Post("queues/q/purge", nil).Want(503)
+	node.admin.Delete("queues/q").Want(503)
 	node.admin.Get("queues/q").Has(`{"counts":{"ready":1}}`)
 }
 

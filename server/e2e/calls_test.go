@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net"
 	"cmp"
 	"os"
 	"strconv"
@@ -62,13 +63,18 @@ func TestRepeatedCallWaitsForTheFirstOnesReply(t *testing.T) {
 	wantReady(t, a, "rpc", "")
 }
 
-func TestCallThatHangsUpLeavesNoReplyQueue(t *testing.T) {
+// Its client may only have finished sending.
+func TestCallThatHangsUpStopsWaitingAndKeepsItsReply(t *testing.T) {
 	a, b := cluster(t)
 	a.DeclareQueue("rpc", nil)
-	call := a.Begin(callPath, `{"routing_key":"rpc","payload":1,"wait_ms":45000}`)
+	call := a.OpenWith(callPath, `{"routing_key":"rpc","payload":1,"wait_ms":45000}`)
 	request := b.Take("rpc")
-	call.HangUp()
-	awaitGone(t, b, apitest.Queue(*request.ReplyTo))
+	if err := call.Conn.(*net.TCPConn).CloseWrite(); err != nil {
+		t.Fatal(err)
+	}
+	call.Answer().Want(202).Has(obj{"reply_queue": *request.ReplyTo})
+	reply(t, b, request, "pong")
+	wantReady(t, a, *request.ReplyTo, "pong")
 }
 
 func TestCallIsMandatory(t *testing.T) {

@@ -125,7 +125,7 @@ func TestAFleetCanStartAtOnceFarFromItsDatabase(t *testing.T) {
 			}
 		},
 		func(int) { c.OpenChannel(nil) },
-		func(i int) { c.Consume("shared", nil) },
+		func(int) { c.Consume("shared", nil) },
 	} {
 		apitest.Together(t, fleet, step)
 	}

@@ -71,9 +71,9 @@ func only[T any](found []T, err error, kind, name string) (T, error) {
 }
 
 // Exchange finds an exchange by name.
-func (s *Store) Exchange(ctx context.Context, vhost, name string) (model.Exchange, error) {
+func (s *Store) Exchange(vhost, name string) (model.Exchange, error) {
 	var found []model.Exchange
-	err := s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) {
+	err := s.lookUp(vhost, func(p *pg.Pipeline) {
 		pg.Collect(p.Add(`SELECT `+exchangeColumns+` FROM warren.exchanges WHERE vhost_id = `+pg.VhostID("$1")+` AND name = $2`, vhost, name),
 			&found, scanExchange)
 	})

@@ -83,9 +83,9 @@ func (s *Store) DeleteReplyQueue(ctx context.Context, id int64) error {
 }
 
 // Queue finds a queue by name.
-func (s *Store) Queue(ctx context.Context, vhost, name string) (model.Queue, error) {
+func (s *Store) Queue(vhost, name string) (model.Queue, error) {
 	var found []model.Queue
-	err := s.db.InVhost(ctx, vhost, func(p *pg.Pipeline) { pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue) })
+	err := s.lookUp(vhost, func(p *pg.Pipeline) { pg.Collect(p.Add(selectQueues+byName, vhost, name), &found, scanQueue) })
 	return only(found, err, "queue", name)
 }
 

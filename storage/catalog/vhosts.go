@@ -15,12 +15,14 @@ import (
 type Store struct {
 	db      *pg.DB
 	changes batch.Merger[string, change, error]
+	lookups batch.Merger[string, func(*pg.Pipeline), struct{}]
 }
 
 // New returns a store.
 func New(db *pg.DB) *Store {
 	s := &Store{db: db}
 	s.changes.Flush, s.changes.Limit = s.flushChanges, 200
+	s.lookups.Flush, s.lookups.Limit = s.flushLookups, 200
 	return s
 }
 

@@ -227,7 +227,7 @@ func TestWorkDoesNotGrowWithDeadRowsOrDepth(t *testing.T) {
 		touchCounters,
 		`SELECT * FROM warren.totals($1), warren.heads($1)`,
 		`SELECT warren.poll(ARRAY[$1::bigint])`,
-		`SELECT warren.survey(array_fill(now(), '{11}'), array_fill(0, '{11}'), $1::bigint::integer, pg_current_snapshot()::text)`,
+		`SELECT warren.survey(array_fill(now(), '{11}'), array_fill(0, '{11}'), least($1::bigint, 10)::integer, pg_current_snapshot()::text)`,
 	}
 	measure := func(when string) { r.wantFewBlocks(when, statements, queue.ID) }
 	// The plans are made now, from statistics that say every table is empty.

@@ -39,7 +39,7 @@ func TestWorkOnKeysDoesNotGrowWithDeadRowsOrDepth(t *testing.T) {
 			"$3", "'{1, 1}'", "$4", "'{1, 1}'", "$5", "10", "$6", "1000000").Replace(selectLines),
 		touchCounters,
 		`SELECT * FROM warren.waiting_since($1)`,
-		`SELECT id FROM warren.outbox WHERE ` + strings.Replace(keptWith("'k0'"), "$1", "$1::bigint", 1) + ` ORDER BY id DESC LIMIT 1`,
+		`SELECT id FROM warren.outbox WHERE ` + strings.Replace(keptWith("'k0'"), "$1", "least($1::bigint, 1)", 1) + ` ORDER BY id DESC LIMIT 1`,
 	}
 	measure := func(when string) { r.wantFewBlocks(when, statements, queue.ID) }
 	r.exec(r.sql, `VACUUM ANALYZE`)

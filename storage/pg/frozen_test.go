@@ -2,6 +2,7 @@ package pg
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -31,5 +32,7 @@ func TestABusyListenerDoesNotSeemFrozen(t *testing.T) {
 		return renewed
 	})
 	stop()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the listener ended with %v", err)
+	}
 }

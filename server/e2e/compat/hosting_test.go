@@ -46,9 +46,9 @@ func TestAFrozenNodeIsEndedWhateverItsLogin(t *testing.T) {
 			// It stops half way through the round trip that writes, where none of PostgreSQL's timeouts runs.
 			var halted atomic.Bool
 			link.Tamper(wire.Rule{Request: func(_ *wire.Session, request wire.Request) []byte {
-				if bytes.Contains(request.Bytes, []byte("fateful")) && !halted.Swap(true) {
+				if before, _, found := bytes.Cut(request.Bytes, []byte("fateful")); found && !halted.Swap(true) {
 					frozen.Signal(syscall.SIGSTOP)
-					return request.Bytes[:bytes.Index(request.Bytes, []byte("fateful"))]
+					return before
 				}
 				return request.Bytes
 			}})

@@ -47,7 +47,7 @@ func (w *Wire) To(t testing.TB, servers ...string) string {
 					network = "unix"
 				}
 				if upstream, err := new(net.Dialer).DialContext(t.Context(), network, server); err == nil {
-					w.relay(&Session{client: client, server: upstream})
+					w.relay(&Session{client: client, server: upstream, address: server})
 				}
 			}()
 		}
@@ -115,6 +115,7 @@ func (w *Wire) relayReplies(s *Session) {
 // Session is one connection.
 type Session struct {
 	client, server net.Conn
+	address string
 	listens        atomic.Bool
 }
 
@@ -132,7 +133,7 @@ func (s *Session) Cut() {
 }
 
 // Server is the address that the session leads to.
-func (s *Session) Server() string { return s.server.RemoteAddr().String() }
+func (s *Session) Server() string { return s.address }
 
 // Listens tells whether the client has asked for notifications.
 func (s *Session) Listens() bool { return s.listens.Load() }

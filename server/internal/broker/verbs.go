@@ -166,7 +166,7 @@ func (a *acting) foresee(move rules.Move) ([]rules.Arrival, error) {
 		}
 		q, known := a.foreseen[t.Queues[0]]
 		if !known {
-			if found, err := a.Catalog.Queue(a.ctx, a.vhost.Name, t.Queues[0]); err == nil {
+			if found, err := a.Catalog.Queue(a.vhost.Name, t.Queues[0]); err == nil {
 				q = &found
 			} else if model.CodeOf(err) != model.NotFound {
 				return nil, err

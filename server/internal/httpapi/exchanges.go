@@ -39,8 +39,8 @@ func (h *handler) DeclareExchange(w http.ResponseWriter, r *http.Request, vhost,
 }
 
 func (h *handler) GetExchange(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetExchangeParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
-		exchange, err := h.topology.Exchange(ctx, s, name)
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope) error {
+		exchange, err := h.topology.Exchange(s, name)
 		return answer(w, showExchange(exchange), err)
 	})
 }

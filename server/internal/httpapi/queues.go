@@ -126,8 +126,8 @@ func (h *handler) DeclareQueue(w http.ResponseWriter, r *http.Request, vhost, na
 }
 
 func (h *handler) GetQueue(w http.ResponseWriter, r *http.Request, vhost, name string, p api.GetQueueParams) {
-	h.inVhost(w, r, vhost, p.WarrenChannel, func(ctx context.Context, s auth.Scope) error {
-		queue, err := h.topology.Queue(ctx, s, name)
+	h.inVhost(w, r, vhost, p.WarrenChannel, func(_ context.Context, s auth.Scope) error {
+		queue, err := h.topology.Queue(s, name)
 		return answer(w, showQueue(queue), err)
 	})
 }

@@ -45,7 +45,7 @@ func (t *Service) DeclareExchange(ctx context.Context, s auth.Scope, name string
 	if stated.Alternate != nil && wanted.Alternate == "" {
 		return exchange, false, model.CheckName("alternate_exchange", "")
 	}
-	exchange, err = t.Catalog.Exchange(ctx, s.Vhost, name)
+	exchange, err = t.Catalog.Exchange(s.Vhost, name)
 	if model.CodeOf(err) == model.NotFound {
 		exchange, created, err = t.createExchange(ctx, s, wanted)
 	}
@@ -121,11 +121,11 @@ func needOwnExchange(name, done string) error {
 }
 
 // Exchange shows an exchange.
-func (t *Service) Exchange(ctx context.Context, s auth.Scope, name string) (model.Exchange, error) {
+func (t *Service) Exchange(s auth.Scope, name string) (model.Exchange, error) {
 	if err := s.NeedSight("exchange", name); err != nil {
 		return model.Exchange{}, err
 	}
-	return t.Catalog.Exchange(ctx, s.Vhost, name)
+	return t.Catalog.Exchange(s.Vhost, name)
 }
 
 // Exchanges lists the exchanges that the user has some right to.

@@ -29,7 +29,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	if err := s.Need(auth.Configure, "queue", name); err != nil {
 		return model.Queue{}, err
 	}
-	queue, err := t.Catalog.Queue(ctx, s.Vhost, name)
+	queue, err := t.Catalog.Queue(s.Vhost, name)
 	if err == nil && queue.Settings.DeadLetterExchange != nil && patch.settings(queue.Settings).DeadLetterExchange == nil {
 		err = t.Engine.ExpireNow(ctx, s.Ref(queue.VhostID), []int64{queue.ID}) // upkeep would come too late for the exchange
 	}
@@ -58,7 +58,7 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 		return queue, err
 	}
 	if err = t.ApplySettings(ctx, change); err == nil {
-		queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
+		queue, err = t.Catalog.Queue(s.Vhost, name)
 	}
 	return queue, model.Interrupted(err)
 }

@@ -32,7 +32,7 @@ func (t *Service) DeclareQueue(ctx context.Context, s auth.Scope, name string, s
 	if err := checkDeclare(s, name, stated); err != nil {
 		return declared, err
 	}
-	declared.Queue, err = t.Catalog.Queue(ctx, s.Vhost, name)
+	declared.Queue, err = t.Catalog.Queue(s.Vhost, name)
 	if model.CodeOf(err) == model.NotFound {
 		if model.IsReserved(name) {
 			return declared, reservedName("queue", name)
@@ -123,7 +123,7 @@ func compare(queue model.Queue, stated model.QueueSettings) (ignored []string, e
 }
 
 // Queue shows a queue.
-func (t *Service) Queue(ctx context.Context, s auth.Scope, name string) (model.Queue, error) {
+func (t *Service) Queue(s auth.Scope, name string) (model.Queue, error) {
 	err := s.NeedSight("queue", name)
 	if model.IsReplyQueue(name) {
 		err = s.NeedRead(name)
@@ -131,7 +131,7 @@ func (t *Service) Queue(ctx context.Context, s auth.Scope, name string) (model.Q
 	if err != nil {
 		return model.Queue{}, err
 	}
-	queue, err := t.Catalog.Queue(ctx, s.Vhost, name)
+	queue, err := t.Catalog.Queue(s.Vhost, name)
 	if err != nil {
 		return queue, err
 	}
