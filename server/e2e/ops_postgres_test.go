@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -105,31 +103,4 @@ func TestANodeLeavesASilentPrimaryWhoseAddressHasMoved(t *testing.T) {
 	}
 	c.Put("exchanges/x", settings).Want(201)
 	successor.Get("exchanges/x").Has(settings)
-}
-
-func TestAFleetCanStartAtOnceFarFromItsDatabase(t *testing.T) {
-	t.Parallel()
-	address, link := throughWire(t, storagetest.URL(t))
-	_, c := ownNode(t, address.String())
-	c.DeclareQueue("shared", nil)
-	defer link.Tamper(wire.Rule{Request: func(_ *wire.Session, request wire.Request) []byte {
-		time.Sleep(5 * time.Millisecond)
-		return request.Bytes
-	}})()
-	const fleet = 500
-	for _, step := range []func(i int){
-		func(i int) { c.Put(fmt.Sprint("queues/q", i), nil).Want(201) },
-		func(i int) {
-			if c.Bind("amq.direct", fmt.Sprint("q", i), "k"); i%50 == 0 { // a refusal among them must stay its own
-				c.Post("bindings", `{"source":"amq.direct","destination":"missing"}`).Problem(404, "not_found")
-			}
-		},
-		func(int) { c.OpenChannel(nil) },
-		func(int) { c.Consume("shared", nil) },
-	} {
-		apitest.Together(t, fleet, step)
-	}
-	c.Publish("amq.direct", `{"routing_key":"k","payload":1}`).Has(obj{"queue_count": fleet})
-	c.Get("queues/shared").Has(obj{"consumers": fleet})
-	apitest.Together(t, fleet, func(i int) { c.Delete(fmt.Sprint("queues/q", i)).Want(204) })
 }

@@ -9,8 +9,12 @@ import (
 	"github.com/warrenmq/warren/storage/pg"
 )
 
-// turn is how long one transaction goes on taking changes, so that other nodes get the vhost's lock too.
-const turn = 250 * time.Millisecond
+const (
+	// turn is how long one transaction goes on taking changes, so that other nodes get the vhost's lock too.
+	turn = 250 * time.Millisecond
+	// changesAtOnce are answered together. They are few, since a new consumer is renewed only once it has been answered.
+	changesAtOnce = 25
+)
 
 // change is work on a vhost's topology. If it refuses, with a *model.Error, it must have added no statement that writes.
 // It may be run more than once.

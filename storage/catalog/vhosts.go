@@ -21,7 +21,7 @@ type Store struct {
 // New returns a store.
 func New(db *pg.DB) *Store {
 	s := &Store{db: db}
-	s.changes.Flush, s.changes.Limit = s.flushChanges, 200
+	s.changes.Flush, s.changes.Limit = s.flushChanges, changesAtOnce
 	s.lookups.Flush, s.lookups.Limit = s.flushLookups, 200
 	return s
 }

@@ -11,7 +11,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/warrenmq/warren/server/e2e/apitest"
 	"github.com/warrenmq/warren/server/e2e/fault/cluster"
 	"github.com/warrenmq/warren/server/e2e/wire"
 	"github.com/warrenmq/warren/storage/localpg"
@@ -120,4 +122,35 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestAFleetCanStartAtOnceFarFromItsDatabase(t *testing.T) {
+	takeTurn(t)
+	address, err := url.Parse(storagetest.Private(t, storagetest.WithTCP()).URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var link wire.Wire
+	address.Host = link.To(t, address.Host)
+	c := cluster.Admin(t, cluster.StartNodes(t, 1, address.String())[0].URL())
+	c.DeclareQueue("shared", nil)
+	defer link.Tamper(wire.Rule{Request: func(_ *wire.Session, request wire.Request) []byte {
+		time.Sleep(5 * time.Millisecond)
+		return request.Bytes
+	}})()
+	const fleet = 500
+	for _, step := range []func(i int){
+		func(i int) { c.Put(fmt.Sprint("queues/q", i), nil).Want(201) },
+		func(i int) {
+			if c.Bind("amq.direct", fmt.Sprint("q", i), "k"); i%50 == 0 { // a refusal among them must stay its own
+				c.Post("bindings", `{"source":"amq.direct","destination":"missing"}`).Problem(404, "not_found")
+			}
+		},
+		func(int) { c.OpenChannel(nil) },
+		func(int) { c.Consume("shared", nil) },
+	} {
+		apitest.Together(t, fleet, step)
+	}
+	c.Publish("amq.direct", `{"routing_key":"k","payload":1}`).Has(map[string]any{"queue_count": fleet})
+	c.Get("queues/shared").Has(map[string]any{"consumers": fleet})
 }
