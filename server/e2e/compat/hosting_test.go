@@ -59,7 +59,7 @@ func TestAFrozenNodeIsEndedWhateverItsLogin(t *testing.T) {
 			cluster.Await(t, "the node to freeze", func() error { return cluster.Holds(superuser, fmt.Sprint("SELECT ", halted.Load())) })
 
 			// Each of these waits four seconds for the lock.
-			for refusals := 0; healthy.Publish("amq.default", `{"routing_key":"jobs","payload":1}`).Status != 200; refusals++ {
+			for refusals := 0; healthy.Post("exchanges/amq.default/publish", `{"routing_key":"jobs","payload":1}`).Status != 200; refusals++ {
 				if refusals == 2 {
 					t.Fatal("the frozen node still holds the queue")
 				}
