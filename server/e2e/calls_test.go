@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"net"
 	"cmp"
+	"net"
 	"os"
 	"strconv"
 	"testing"

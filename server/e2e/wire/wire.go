@@ -115,7 +115,7 @@ func (w *Wire) relayReplies(s *Session) {
 // Session is one connection.
 type Session struct {
 	client, server net.Conn
-	address string
+	address        string
 	listens        atomic.Bool
 }
 

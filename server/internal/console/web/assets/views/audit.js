@@ -46,7 +46,8 @@ export function auditView(page) {
   const fields = Object.entries(FILTERS).map(([name, label]) =>
     textField(name, label, { value: filter[name], placeholder: name === 'action' ? 'queue.delete' : undefined }));
   const submit = h('div', { class: 'actions' }, h('button', { type: 'submit', class: 'button' }, icon('search'), 'Search'));
-  const search = form(h('div', { class: 'search-row' }, fields, submit), undefined, async values => goTo(filterOf(name => values.optional(name)?.trim())));
+  const search = form(h('div', { class: 'search-row' }, fields, submit), undefined,
+    async values => goTo(filterOf(name => values.optional(name)?.trim())));
   search.classList.add('message-search', 'opens-card');
   search.role = 'search';
   const footer = h('div');

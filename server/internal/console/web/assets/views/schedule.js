@@ -33,7 +33,8 @@ export function scheduleView(page, name) {
  */
 function scheduleHeader(page, schedule) {
   const { name, paused } = schedule;
-  return pageHeader(nameOf(name), ['Schedule', ...scheduleBadges(schedule)], page.may.publish(schedule.exchange, schedule.message.routing_key ?? '') && [
+  const mayPublish = page.may.publish(schedule.exchange, schedule.message.routing_key ?? '');
+  return pageHeader(nameOf(name), ['Schedule', ...scheduleBadges(schedule)], mayPublish && [
     button('Delete', () => deleteSchedule(page, name), { icon: 'trash', style: 'danger' }),
     button(paused ? 'Resume' : 'Pause', () => pauseSchedule(page, name, !paused), { icon: paused ? 'play' : 'pause' }),
     button('Edit', () => editSchedule(page, schedule), { icon: 'edit' }),
