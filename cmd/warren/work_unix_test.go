@@ -189,7 +189,7 @@ func TestWorkNeedsOnlyTheReadRightAndKeepsItsSecrets(t *testing.T) {
 	w.sendPayloads("x")
 	p := w.prepare("WARREN_URL=reader:reader-hunter2@"+strings.TrimPrefix(w.node.URL(), "http://"),
 		"WARREN_TOKEN="+token, "WARREN_PASSWORD=hunter2", "WARREN_WEBHOOK_SECRET=hunter2", "WARREN_DATABASE_URL=hunter2",
-		"WARREN_DIRECT_DATABASE_URL=hunter2", "WARREN_ADMIN_PASSWORD=hunter2", "WARREN_TOKEN_FILE=hunter2", "MINE=kept",
+		"WARREN_DIRECT_DATABASE_URL=hunter2", "WARREN_ADMIN_PASSWORD=hunter2", "WARREN_ADMIN_PASSWORD_FILE=hunter2", "MINE=kept",
 		"work", "jobs", "--exec", `env; [ "$WARREN_MESSAGE_DELIVERY_COUNT" = 2 ]`).start()
 	w.awaitCounts(api.Counts{})
 	seen := p.signal(syscall.SIGTERM).exits(0)

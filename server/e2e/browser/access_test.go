@@ -206,7 +206,7 @@ func TestFormsOfAccessSendOnlyWhatWasChanged(t *testing.T) {
 	p.fill("Vhost", "staging")
 	p.fill("Read", ".*")
 	p.submit("Save rights", "Saved")
-	p.seeOnly("[aria-label=Rights] tbody tr", "default ^elsewhere ^w ^new EditWithdraw", "staging nothing nothing .* EditWithdraw")
+	p.seeOnly("[aria-label=Rights] tbody tr", "default ^elsewhere ^w ^new nothing EditWithdraw", "staging nothing nothing .* nothing EditWithdraw")
 
 	p.clickIn(".page-header", "Edit")
 	p.click("Monitoring")
@@ -228,7 +228,7 @@ func TestAnyoneChangesTheirOwnPassword(t *testing.T) {
 	admin.Put("permissions/clerk", `{"read":"^mine$"}`).Want(http.StatusCreated)
 	p.open("#/users/clerk")
 	p.signIn("clerk", password)
-	p.seeOnly("[aria-label=Rights] tbody tr", "default nothing nothing ^mine$")
+	p.seeOnly("[aria-label=Rights] tbody tr", "default nothing nothing ^mine$ nothing")
 	p.click("Change password")
 	p.fill("Current password", "wrong")
 	p.fill("New password", " a new one ")

@@ -46,7 +46,7 @@ func TestSendIsGrantedAndOffersOnlyItsQueues(t *testing.T) {
 	p.signIn("shop", password)
 	p.see("aside", "shop")
 	p.open(inDefault + "queues/emails")
-	p.seeOnly("main header .actions button", "Publish")
+	p.seeOnly(".page-header .actions button", "Publish")
 	p.open(inDefault + "queues/orders")
-	p.seeOnly("main header .actions button", "Purge")
+	p.seeOnly(".page-header .actions button", "Purge")
 }

@@ -83,12 +83,19 @@ func ParseTimeOrAgo(text string, now time.Time) (time.Time, error) {
 
 // Duration is a flag for a length of time, which may be zero.
 func Duration(target *time.Duration) pflag.Value {
-	return value[time.Duration]{target, "duration", ParseDuration, time.Duration.String}
+	return value[time.Duration]{target, "duration", ParseDuration, formatDuration}
 }
 
 // PositiveDuration is a flag for a length of time that cannot be zero.
 func PositiveDuration(target *time.Duration) pflag.Value {
-	return value[time.Duration]{target, "duration", positive(ParseDuration), time.Duration.String}
+	return value[time.Duration]{target, "duration", positive(ParseDuration), formatDuration}
+}
+
+func formatDuration(d time.Duration) string {
+	if day := 24 * time.Hour; d > 0 && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return d.String()
 }
 
 // Choice is a flag for one of a few words.
