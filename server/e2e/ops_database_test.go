@@ -138,6 +138,12 @@ func TestANodeLeavesASilentPrimaryForItsSuccessor(t *testing.T) {
 		}
 		return unlessSilent(session, request.Bytes)
 	}})()
+	wantSuccessorTakesOver(t, c, successor, &log)
+}
+
+// wantSuccessorTakesOver sends the fateful request, at which the primary falls silent.
+func wantSuccessorTakesOver(t *testing.T, c, successor apitest.Client, log *nodeLog) {
+	t.Helper()
 	const settings = `{"alternate_exchange":"fateful"}`
 	id := c.Put("exchanges/x", settings).Problem(504, "outcome_unknown").Text("request_id")
 	if !log.hasLine(id, "is no longer the primary") {

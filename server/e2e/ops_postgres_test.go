@@ -96,11 +96,5 @@ func TestANodeLeavesASilentPrimaryWhoseAddressHasMoved(t *testing.T) {
 		}
 		return unlessSilent(session, request.Bytes)
 	}})()
-	const settings = `{"alternate_exchange":"fateful"}`
-	id := c.Put("exchanges/x", settings).Problem(504, "outcome_unknown").Text("request_id")
-	if !log.hasLine(id, "is no longer the primary") {
-		t.Error("the request was left to time out")
-	}
-	c.Put("exchanges/x", settings).Want(201)
-	successor.Get("exchanges/x").Has(settings)
+	wantSuccessorTakesOver(t, c, successor, &log)
 }
