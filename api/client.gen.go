@@ -864,7 +864,7 @@ type ClientInterface interface {
 
 	// MoveMessagesWithBody Move messages to another queue
 	//
-	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -873,7 +873,7 @@ type ClientInterface interface {
 
 	// MoveMessages Move messages to another queue
 	//
-	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2713,7 +2713,7 @@ func (c *Client) DeleteMessages(ctx context.Context, vhost VhostPath, name Queue
 
 // MoveMessagesWithBody Move messages to another queue
 //
-// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2732,7 +2732,7 @@ func (c *Client) MoveMessagesWithBody(ctx context.Context, vhost VhostPath, name
 
 // MoveMessages Move messages to another queue
 //
-// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -9493,7 +9493,7 @@ type ClientWithResponsesInterface interface {
 
 	// MoveMessagesWithBodyWithResponse Move messages to another queue
 	//
-	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -9502,7 +9502,7 @@ type ClientWithResponsesInterface interface {
 
 	// MoveMessagesWithResponse Move messages to another queue
 	//
-	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+	// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -14121,7 +14121,7 @@ func (c *ClientWithResponses) DeleteMessagesWithResponse(ctx context.Context, vh
 
 // MoveMessagesWithBodyWithResponse Move messages to another queue
 //
-// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -14136,7 +14136,7 @@ func (c *ClientWithResponses) MoveMessagesWithBodyWithResponse(ctx context.Conte
 
 // MoveMessagesWithResponse Move messages to another queue
 //
-// Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+// Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

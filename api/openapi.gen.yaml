@@ -860,8 +860,9 @@ paths:
       tags: [Messages]
       summary: Move messages to another queue
       description: >-
-        Moves the messages that meet the filter, in order. A delayed one stays due at the same time. `delivery_count`
-        and the TTL start again. It never makes the destination drop a message. Needs read, and write on `amq.default`.
+        Moves the messages that meet the filter, in order. A delayed one stays due at the same time, except that a retry with
+        an ordering key arrives without its backoff, so that it keeps its place. `delivery_count` and the TTL start again. It never makes
+        the destination drop a message. Needs read, and write on `amq.default`.
       requestBody:
         required: true
         content:

@@ -81,6 +81,20 @@ func TestMoveKeepsOrderAndDelays(t *testing.T) {
 	wantTotals(t, a, "from", totals{published: 5, moved: 5})
 }
 
+func TestAMovedRetryIsNotOvertakenByItsKey(t *testing.T) {
+	c, _ := cluster(t)
+	c.DeclareQueue("from", nil)
+	c.DeclareQueue("q", nil)
+	for _, payload := range []string{"a1", "a2"} {
+		put(t, c, "from", obj{"payload": payload, "ordering_key": "a"})
+	}
+	put(t, c, "from", obj{"payload": "unkeyed"})
+	settle(c, "from", "reject", obj{"delay_ms": hourMs}, wantReady(t, c, "from", "a1 unkeyed")...).Want(200)
+	c.Post("queues/from/messages/move", `{"destination":"q","filter":{"routing_key":"from"}}`).Has(`{"moved":3}`)
+	wantDrained(t, c, "a1 a2")
+	c.Get("queues/q").Has(`{"counts":{"delayed":1}}`)
+}
+
 func TestMoveNeverMakesItsDestinationDrop(t *testing.T) {
 	a, _ := cluster(t)
 	a.DeclareQueue("q", nil)
@@ -201,6 +215,7 @@ func TestAMoveMeetsEachMessageOnceWhateverConsumersDo(t *testing.T) {
 			}
 		}
 	})
+	a.Await("queues/to", `{"counts":{"delayed":0}}`) // a listing may meet a message twice if it ripens between two pages
 	arrived, _ := walk(a, "queues/to/messages?state=any&limit=1000", "message_id")
 	stayed, _ := walk(a, "queues/q/messages?state=any&limit=1000", "message_id")
 	wantList(t, "moved and skipped", []int{moved, skipped}, len(arrived), len(stayed))

@@ -131,6 +131,9 @@ func (m Move) apply(s *Step) Outcome {
 
 // transfer takes a message from its place if the queues admit it.
 func (s *Step) transfer(row *Row, t Transfer, a admission) Arrival {
+	if row.isRetrying() && t.Chain != "" {
+		t.DeliverAt = time.Time{} // a message that arrives delayed has no place in its line, and would be overtaken
+	}
 	a.entries, a.mayName = []Entry{t.Entry}, t.MayName
 	a, err := s.admit(a)
 	if err != nil {
