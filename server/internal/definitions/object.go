@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -99,7 +100,7 @@ func (d *document) lineOf(pointer jsontext.Pointer) int {
 			deepest, offset = at, decoder.InputOffset()
 		}
 	}
-	line, _ := position(d.text, int(offset))
+	line, _ := text.Position(d.text, int(offset))
 	return line
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -89,12 +90,11 @@ func sortedValues[M ~map[string]T, T any](byName M) []T {
 
 // read translates a file. Its result does not depend on what the broker holds.
 func read(content []byte, options Options) (*file, error) {
-	text, err := jsonText(content)
-	if err != nil {
-		return nil, err
+	doc := &document{text: text.Decode(content)}
+	if err := text.CheckJSON(doc.text); err != nil {
+		return nil, model.Errorf(model.InvalidRequest, "The file is %s.", err)
 	}
-	doc := &document{text: text}
-	root := jsontext.Value(bytes.TrimSpace(text))
+	root := jsontext.Value(bytes.TrimSpace(doc.text))
 	if root.Kind() != '{' {
 		doc.fail("", "must be an object, not "+kindOf(root))
 	}

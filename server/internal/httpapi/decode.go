@@ -14,6 +14,7 @@ import (
 	"github.com/oapi-codegen/nullable"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -36,12 +37,12 @@ var (
 )
 
 func wholeNumber[N int | int64]() *json.Unmarshalers {
-	return json.UnmarshalFunc(func(text []byte, number *N) error {
-		exact, err := strconv.ParseInt(string(text), 10, 64)
-		if near, _ := strconv.ParseFloat(string(text), 64); err != nil && near == math.Trunc(near) && math.Abs(near) <= 1<<53 && jsontext.Value(text).Kind() == '0' {
+	return json.UnmarshalFunc(func(value []byte, number *N) error {
+		exact, err := strconv.ParseInt(string(value), 10, 64)
+		if near, _ := strconv.ParseFloat(string(value), 64); err != nil && near == math.Trunc(near) && math.Abs(near) <= 1<<53 && jsontext.Value(value).Kind() == '0' {
 			exact, err = int64(near), nil
 		}
-		if *number = N(exact); string(text) == "null" {
+		if *number = N(exact); string(value) == "null" {
 			return nil
 		}
 		return err
@@ -74,7 +75,7 @@ func (h *handler) decode(w http.ResponseWriter, r *http.Request, target any) boo
 }
 
 func decodeJSON(body []byte, target any) error {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = text.Decode(body)
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}

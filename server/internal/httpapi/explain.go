@@ -1,9 +1,7 @@
 package httpapi
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/warrenmq/warren/server/internal/broker"
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -39,23 +38,11 @@ func explain(body []byte, err error) error {
 }
 
 func explainSyntax(body []byte, syntax *jsontext.SyntacticError) error {
-	if bytes.HasPrefix(body, []byte{0xff, 0xfe}) || bytes.HasPrefix(body, []byte{0xfe, 0xff}) {
-		return model.Invalid("", "The body is UTF-16, and must be UTF-8.")
-	}
-	if bytes.HasPrefix(body, []byte{0x1f, 0x8b}) {
-		return model.Invalid("", "The body is gzipped, and must be plain JSON. To send a compressed payload, use publish-raw.")
-	}
 	field := fieldAt(syntax.JSONPointer)
 	if strings.HasSuffix(field, "payload") && strings.Count(string(syntax.JSONPointer), "/") > 2*model.MaxPayloadDepth {
 		return model.Invalid(field, "%s", broker.ErrTooDeep.Detail) // the decoder gives up at a depth of its own
 	}
-	before := body[:min(int(syntax.ByteOffset), len(body))]
-	line, column := 1+bytes.Count(before, []byte("\n")), len(before)-bytes.LastIndexByte(before, '\n')
-	cause := syntax.Err
-	if errors.Is(cause, io.ErrUnexpectedEOF) {
-		cause = errors.New("it ends too soon")
-	}
-	return model.Invalid(field, "The body is not valid JSON at line %d, column %d: %s.", line, column, cause)
+	return model.Invalid(field, "The body is %s.", text.Explain(body, syntax))
 }
 
 // fieldAt writes "/messages/3/priority" as "messages[3].priority". It stops where users' own JSON begins.

@@ -62,8 +62,8 @@ func TestPayloadFormats(t *testing.T) {
 		}
 		s.ok("get jobs --raw").prints(tc.stored)
 	}
-	s.fails(exit.Failed, "publish jobs {resize:42}", "not valid JSON (invalid character 'r' looking for beginning of object key string, at byte 2)")
-	s.reading("{\n  \"a\": 1,\n}\n").fails(exit.Failed, "publish jobs", "at line 3")
+	s.fails(exit.Failed, "publish jobs {resize:42}", "not valid JSON at line 1, column 2: invalid character 'r'")
+	s.reading("{\n  \"a\": 1,\n}\n").fails(exit.Failed, "publish jobs", "at line 2, column 9: a comma comes before")
 	s.reading("{\"a\": \"caf\xe9\"}").fails(exit.Failed, "publish jobs", "not UTF-8")
 	s.fails(exit.Failed, "publish jobs --file "+s.namedFile("job.JSON", "// exported today\n"+object), "not valid JSON")
 	s.fails(exit.Usage, "publish jobs", "standard input is empty")
@@ -111,11 +111,15 @@ func TestLines(t *testing.T) {
 	}
 
 	const faulty = " one \r\n\r\ntwo\r\n{\"cut\": \r\nthree\r\n"
-	s.fails(exit.Failed, "publish jobs --lines --file "+s.file(faulty), "no message confirmed: line 4: it is not valid JSON")
+	s.fails(exit.Failed, "publish jobs --lines --file "+s.file(faulty), "no message confirmed: line 4 is not valid JSON at column 9: it ends too soon")
 	s.reading(faulty).fails(exit.Failed, "publish jobs --lines", "stopped after line 3, with 2 messages confirmed: line 4")
 	s.ok("get jobs --all").prints(" one \ntwo\n")
 	s.fails(exit.Failed, "publish jobs --lines --file "+s.file("// exported today\n"+lines), "line 2: some lines are JSON and some are not")
 	s.reading("caf\xe9\n").fails(exit.Failed, "publish jobs --lines", "line 1: it is not UTF-8")
+	s.reading("a\x00b\n").fails(exit.Failed, "publish jobs --lines", "line 1: byte 2 is a NUL")
+	s.reading("\xff\xfe\x00\x00a\x00\x00\x00").fails(exit.Failed, "publish jobs --lines", "save it as UTF-8")
+	s.reading("[\n  {},\n  {}\n]\n").fails(exit.Failed, "publish jobs --lines", "line 1 begins a JSON array")
+	s.reading("[{},{}]\n").ok("publish jobs --lines").remarks("became one message")
 	s.reading("a\nb\n").ok("publish nowhere --lines --mandatory=false").remarks("2 messages reached no queue")
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
-	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
+	"github.com/warrenmq/warren/server/text"
 )
 
 // These secrets have no flag, since any local user can read a process's arguments.
@@ -59,6 +59,6 @@ func readStart(path string, most int64) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(terminal.Decode(file), most))
+	content, err := io.ReadAll(io.LimitReader(text.Reader(file), most))
 	return string(content), err
 }

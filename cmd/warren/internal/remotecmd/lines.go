@@ -17,6 +17,7 @@ import (
 
 	"github.com/warrenmq/warren/api/client"
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
+	"github.com/warrenmq/warren/server/text"
 )
 
 // fullBatchBytes is how much is read ahead for the next batch.
@@ -24,6 +25,8 @@ const fullBatchBytes = 1 << 20
 
 // errMixedLines catches a comment or a heading among JSON records, which would become a message.
 var errMixedLines = errors.New("some lines are JSON and some are not: remove the odd ones, or send all as text with --format text")
+
+const splitAnArray = "To publish each of its items, pipe it through jq -c '.[]'"
 
 // line is one message of the input, or why the input ends early.
 type line struct {
@@ -35,8 +38,11 @@ type line struct {
 // scanLines yields the lines that are not blank, and stops after a faulty one.
 func scanLines(input io.Reader, format payloadFormat) iter.Seq[line] {
 	return func(yield func(line) bool) {
-		if format != formatBytes {
-			input = terminal.Decode(input)
+		// text.Reader waits for three bytes, which would hold up a first line of one character from a pipe.
+		buffered := bufio.NewReader(input)
+		first, _ := buffered.Peek(1)
+		if input = buffered; format != formatBytes && !text.IsValid(first) {
+			input = text.Reader(buffered)
 		}
 		scanner := bufio.NewScanner(input)
 		scanner.Buffer(nil, largestInput)
@@ -55,14 +61,14 @@ func scanLines(input io.Reader, format payloadFormat) iter.Seq[line] {
 				wasJSON = true
 			case []byte:
 				if format != formatBytes {
-					err = errNotText
+					err = notText(scanner.Bytes())
 				}
 			}
 			if err == nil && wasText && wasJSON {
 				err = errMixedLines
 			}
 			if err != nil {
-				err = fmt.Errorf("line %d: %w", number, err)
+				err = faultOfLine(number, scanner.Bytes(), err)
 			}
 			if !yield(line{number, len(scanner.Bytes()), payload, err}) || err != nil {
 				return
@@ -72,6 +78,19 @@ func scanLines(input io.Reader, format payloadFormat) iter.Seq[line] {
 			yield(line{number: number + 1, err: fmt.Errorf("cannot read line %d: %w", number+1, withoutPath(err))})
 		}
 	}
+}
+
+func faultOfLine(number int, content []byte, err error) error {
+	bad, isSyntax := errors.AsType[*text.JSONError](err)
+	switch {
+	case !isSyntax:
+		return fmt.Errorf("line %d: %w", number, err)
+	case bad.Unfinished && bytes.HasPrefix(bytes.TrimSpace(content), []byte("[")):
+		return fmt.Errorf("line %d begins a JSON array, and --lines takes one message on each line. %s", number, splitAnArray)
+	case bad.Unfinished:
+		bad.Cause += ", and --lines takes one whole message on each line"
+	}
+	return fmt.Errorf("line %d is not valid JSON at column %d: %s. To send each line as it is, use --format text", number, bad.Column, bad.Cause)
 }
 
 // splitAnyLineEnd ends lines at LF, CRLF or a lone CR, and never waits to see which.
@@ -131,6 +150,7 @@ type linePublisher struct {
 
 	published, unrouted atomic.Int64
 	lastLine            int
+	lastWasArray        bool
 }
 
 func (p *linePublisher) publishFile(name string, format payloadFormat) error {
@@ -155,6 +175,8 @@ func (p *linePublisher) publishFile(name string, format payloadFormat) error {
 		return fmt.Errorf("stopped with no message confirmed: %w", err)
 	case counts.Unrouted > 0:
 		p.remark("Warning: %s reached no queue.", plural(counts.Unrouted, "message"))
+	case counts.Published == 1 && p.lastWasArray:
+		p.remark("Warning: the input is one JSON array, and so became one message. %s.", splitAnArray)
 	}
 	return p.report(counts, "Published %s.", plural(counts.Published, "message"))
 }
@@ -228,7 +250,8 @@ func (p *linePublisher) publishBatch(batch []line) error {
 		return fmt.Errorf("the batch of lines %d to %d %s: %w", batch[0].number, batch[len(batch)-1].number, fate, err)
 	}
 	for i, result := range results {
-		p.lastLine = batch[i].number
+		record, _ := batch[i].payload.(json.RawMessage)
+		p.lastLine, p.lastWasArray = batch[i].number, bytes.HasPrefix(record, []byte("["))
 		p.published.Add(1)
 		if result.QueueCount == 0 && !result.Duplicate {
 			p.unrouted.Add(1)

@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"unicode/utf8"
 
-	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/warrenmq/warren/server/text"
 )
 
 // payloadFormat says how to read what is published.
@@ -30,39 +31,35 @@ func (f payloadFormat) parse(input []byte) (any, error) {
 	if f == formatBytes {
 		return input, nil
 	}
-	text := input
-	if len(input) > 0 && input[0] >= utf8.RuneSelf {
-		text, _ = io.ReadAll(terminal.Decode(bytes.NewReader(input))) // from memory, so it cannot fail
-	}
-	// NUL is what UTF-16 without its mark, and most binary data, look like.
-	isText := utf8.Valid(text) && bytes.IndexByte(text, 0) < 0
-	trimmed := bytes.TrimSpace(text)
+	decoded := text.Decode(input)
+	isText, trimmed := text.IsValid(decoded), bytes.TrimSpace(decoded)
 	switch {
-	case !isText && (f != formatAuto || meantAsJSON.Match(text)):
-		return nil, errNotText
+	case !isText && (f != formatAuto || meantAsJSON.Match(decoded)):
+		return nil, notText(decoded)
 	case f == formatText:
-		return string(text), nil
-	case f == formatJSON || meantAsJSON.Match(text):
-		return json.RawMessage(trimmed), checkJSON(text)
+		return string(decoded), nil
+	case f == formatJSON || meantAsJSON.Match(decoded):
+		return json.RawMessage(trimmed), checkJSON(decoded)
 	case isText && bytes.HasPrefix(trimmed, []byte("[")) && json.Valid(trimmed):
 		return json.RawMessage(trimmed), nil
 	case isText && utf8.Valid(input):
-		return string(text), nil
+		return string(decoded), nil
 	}
 	// That includes UTF-16 other than JSON, whose mark may be the chance start of binary data.
 	return input, nil
 }
 
-var errNotText = errors.New("it is not UTF-8 text: convert it, or send it as it is with --format bytes")
-
-func checkJSON(text []byte) error {
-	err := json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		place := fmt.Sprintf("byte %d", syntax.Offset)
-		if bytes.ContainsRune(bytes.TrimSpace(text), '\n') {
-			place = fmt.Sprintf("line %d", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")))
-		}
-		return fmt.Errorf("it is not valid JSON (%w, at %s): mend it, or send it as it is with --format text", err, place)
+func notText(input []byte) error {
+	cause := "it is not UTF-8 text, so save it as UTF-8"
+	if at := bytes.IndexByte(input, 0); at >= 0 {
+		cause = fmt.Sprintf("byte %d is a NUL, which text cannot hold. Remove it, or if the input is UTF-16 or UTF-32, save it as UTF-8", at+1)
 	}
-	return err
+	return errors.New(cause + ". To send it as it is, use --format bytes")
+}
+
+func checkJSON(input []byte) error {
+	if err := text.CheckJSON(input, jsontext.AllowDuplicateNames(true)); err != nil {
+		return fmt.Errorf("it is %w. To send it as it is, use --format text", err)
+	}
+	return nil
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
 	"github.com/warrenmq/warren/cmd/warren/internal/flags"
 	"github.com/warrenmq/warren/cmd/warren/internal/terminal"
+	"github.com/warrenmq/warren/server/text"
 )
 
 // Remote holds the global flags, and makes the commands that use them.
@@ -132,7 +133,7 @@ func (r *Remote) trust() (*tls.Config, error) {
 		return nil, fmt.Errorf("cannot read --ca-cert: %w", err)
 	}
 	defer file.Close()
-	certificates, err := io.ReadAll(terminal.Decode(file))
+	certificates, err := io.ReadAll(text.Reader(file))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read --ca-cert: %w", err)
 	}

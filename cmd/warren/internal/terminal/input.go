@@ -8,28 +8,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
 
-// Decode reads text as editors and PowerShell save it: it drops a byte-order mark, and turns UTF-16
-// that has one into UTF-8. Other bytes pass unchanged, valid or not.
-func Decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	// Looking further than need be would hold up a short first line from a pipe.
-	if first, _ := buffered.Peek(1); len(first) == 0 || first[0] < 0xEF {
-		return buffered
-	}
-	const mark = "\uFEFF"
-	if start, _ := buffered.Peek(len(mark)); string(start) == mark {
-		_, _ = buffered.Discard(len(mark))
-		return buffered
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
-}
+	"github.com/warrenmq/warren/server/text"
+)
 
 // Interruptible returns when the context ends even if read does not, as a read of standard input cannot be cancelled.
 func Interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
@@ -62,7 +45,7 @@ func Keyboard(in io.Reader) (fd int, ok bool) {
 // NewPassword asks twice, without echo, on a terminal. Any other input must be the password on one line.
 func NewPassword(ctx context.Context, in io.Reader, prompts io.Writer) (string, error) {
 	const longest = 64 << 10
-	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(Decode(in), longest)) }
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(text.Reader(in), longest)) }
 	if fd, ok := Keyboard(in); ok {
 		state, err := term.GetState(fd)
 		if err != nil {
@@ -78,8 +61,8 @@ func NewPassword(ctx context.Context, in io.Reader, prompts io.Writer) (string, 
 		return "", err
 	case password == "":
 		return "", errors.New("the password is empty")
-	case !utf8.ValidString(password) || strings.ContainsRune(password, 0):
-		return "", errors.New("the password is not UTF-8 text")
+	case !text.IsValid(data):
+		return "", errors.New("the password is not UTF-8 text, so save it as UTF-8")
 	case strings.ContainsAny(password, "\r\n"):
 		return "", errors.New("standard input has several lines, and should hold only the password")
 	}
