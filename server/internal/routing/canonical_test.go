@@ -22,9 +22,8 @@ var spellings = map[string][]string{
 	`{"n":0.001}`:                         {`{"n":1e-3}`},
 	`{"n":9007199254740993}`:              {`{"n":9.007199254740993e15}`},
 	`{"n":1e999999999}`:                   {`{"n":10e999999998}`},
-	`{"n":1e-9223372036854775808}`:        {`{"n":0.1e-9223372036854775807}`},
-	`{"n":1e100000000000000000000}`:       {`{"n":10e+99999999999999999999}`},
-	`{"n":1e-99999999999999999999}`:       {`{"n":10e-100000000000000000000}`},
+	`{"n":1e100000000000000000000}`:       nil,
+	`{"n":1e-99999999999999999999}`:       nil,
 }
 
 func TestCanonicalArguments(t *testing.T) {
@@ -59,8 +58,8 @@ func TestCanonicalNumbersDependOnValueAlone(t *testing.T) {
 }
 
 func FuzzCanonicalArguments(f *testing.F) {
-	for _, others := range spellings {
-		f.Add([]byte(others[0]))
+	for canonical, others := range spellings {
+		f.Add([]byte(append(others, canonical)[0]))
 	}
 	f.Fuzz(func(t *testing.T, arguments []byte) {
 		once, err := CanonicalArguments(arguments)

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -21,15 +22,18 @@ func canonicalNumber(number string) string {
 	if digits == "" {
 		return "0"
 	}
-	return sign + formatDecimal(digits, addToExponent(exponent, int64(len(padded)-len(digits)-len(fraction))))
+	scale, err := strconv.ParseInt(cmp.Or(exponent, "0"), 10, 62)
+	if err != nil {
+		return number // no program has a type for it, so it need match only its own spelling
+	}
+	return sign + formatDecimal(digits, int(scale)+len(padded)-len(digits)-len(fraction))
 }
 
-// formatDecimal writes digits × 10^exponent.
-func formatDecimal(digits, exponent string) string {
-	scale, err := strconv.Atoi(exponent)
+// formatDecimal writes digits × 10^scale.
+func formatDecimal(digits string, scale int) string {
 	switch {
-	case err != nil || scale > maxPadding || scale < -len(digits)-maxPadding:
-		return digits + "e" + exponent
+	case scale > maxPadding || scale < -len(digits)-maxPadding:
+		return digits + "e" + strconv.Itoa(scale)
 	case scale >= 0:
 		return digits + strings.Repeat("0", scale)
 	case -scale < len(digits):
@@ -38,26 +42,4 @@ func formatDecimal(digits, exponent string) string {
 	default:
 		return "0." + strings.Repeat("0", -scale-len(digits)) + digits
 	}
-}
-
-// addToExponent adds a small number to a decimal integer of any length. Empty means zero.
-func addToExponent(exponent string, delta int64) string {
-	if exponent == "" {
-		return strconv.FormatInt(delta, 10)
-	}
-	if small, err := strconv.ParseInt(exponent, 10, 62); err == nil {
-		return strconv.FormatInt(small+delta, 10)
-	}
-	// The exponent outweighs delta, so its sign stays.
-	sign, carry := "", delta
-	if exponent[0] == '-' {
-		sign, carry = "-", -delta
-	}
-	digits := []byte("0" + strings.TrimLeft(exponent, "+-"))
-	for i := len(digits) - 1; carry != 0; i-- {
-		sum := int64(digits[i]-'0') + carry
-		digit := (sum%10 + 10) % 10
-		digits[i], carry = "0123456789"[digit], (sum-digit)/10
-	}
-	return sign + strings.TrimLeft(string(digits), "0")
 }
