@@ -255,5 +255,65 @@ BEGIN
     RETURN given_id;
 END $$;
 
+-- Overloads for jsonb. A plain literal or an untyped parameter fits them all, and PostgreSQL prefers the one whose types match best.
+-- A domain never does, so such a call goes to the function for json, which keeps the payload as it is written.
+CREATE DOMAIN warren.second_choice_text AS text;
+CREATE DOMAIN warren.second_choice_jsonb AS jsonb;
+
+CREATE FUNCTION warren.publish(
+    exchange warren.second_choice_text, routing_key text DEFAULT '', payload jsonb DEFAULT NULL, vhost text DEFAULT 'default',
+    options jsonb DEFAULT NULL)
+RETURNS text LANGUAGE sql RETURN warren.publish(exchange::text, routing_key, payload::json, vhost, options::json);
+
+CREATE FUNCTION warren.publish(
+    exchange warren.second_choice_text, routing_key text DEFAULT '', payload warren.second_choice_jsonb DEFAULT NULL, vhost text DEFAULT 'default',
+    options json DEFAULT NULL)
+RETURNS text LANGUAGE sql RETURN warren.publish(exchange::text, routing_key, payload::jsonb::json, vhost, options);
+
+-- The functions that a publisher may call, as a GRANT lists them.
+CREATE FUNCTION warren.publish_functions() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE pronamespace = 'warren'::regnamespace AND proname IN ('publish', 'publish_bytes')
+$$;
+
+CREATE OR REPLACE FUNCTION warren.grant_publish(role text, vhost text DEFAULT 'default') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own_vhost integer := (SELECT v.id FROM warren.vhosts v WHERE v.name = vhost);
+BEGIN
+    IF own_vhost IS NULL THEN
+        RAISE undefined_object USING MESSAGE = format('there is no vhost %L', vhost);
+    ELSIF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = role) THEN
+        RAISE undefined_object USING MESSAGE = format('there is no role %L', role);
+    END IF;
+    EXECUTE format('GRANT USAGE ON SCHEMA warren TO %I', role);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %I', warren.publish_functions(), role);
+    INSERT INTO warren.publish_grants VALUES (own_vhost, role) ON CONFLICT DO NOTHING;
+END $$;
+
+CREATE OR REPLACE FUNCTION warren.revoke_publish(role text, vhost text DEFAULT 'default') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    DELETE FROM warren.publish_grants g USING warren.vhosts v WHERE g.vhost_id = v.id AND v.name = vhost AND g.role_name = role;
+    -- With its last grant the role loses its privileges too, so that it can be dropped.
+    IF role <> current_user AND EXISTS (SELECT FROM pg_roles WHERE rolname = role)
+        AND NOT EXISTS (SELECT FROM warren.publish_grants WHERE role_name = role)
+    THEN
+        EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM %I', warren.publish_functions(), role);
+        EXECUTE format('REVOKE USAGE ON SCHEMA warren FROM %I', role);
+    END IF;
+END $$;
+
 -- Only warren.grant_publish gives anyone else the use of a function.
 REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA warren FROM PUBLIC;
+
+-- Whoever could publish may use the overloads too.
+DO $$
+DECLARE
+    publisher regrole;
+BEGIN
+    FOR publisher IN
+        SELECT grantee FROM pg_proc, aclexplode(proacl) WHERE oid = 'warren.publish(text, text, json, text, json)'::regprocedure AND grantee <> 0
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', warren.publish_functions(), publisher);
+    END LOOP;
+END $$;

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/rand"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -93,6 +94,30 @@ func TestSQLPublishTakesEveryFieldAndKeepsItsPayload(t *testing.T) {
 	}
 	app.send("1")
 	awaitReady(t, b, "q", "1")
+}
+
+func TestSQLPublishTakesJSONBAndKeepsALiteralAsItIsWritten(t *testing.T) {
+	a, _ := cluster(t)
+	a.DeclareQueue("q", nil)
+	app := openApplication(t, a)
+	role := app.newRole()
+	app.run("SELECT warren.grant_publish($1, $2)", role, a.Vhost())
+	app.run("SET SESSION AUTHORIZATION " + role)
+	const written, normalised = `{"b":1,"a":2}`, `{"a":2,"b":1}`
+	for _, exchange := range []string{"''", "''::text", "''::varchar"} {
+		for arguments, want := range map[string]string{
+			`, '%s'`: written, `, '%s'::json`: written, `, '%s', options => '{}'`: written, `, '%s', options => '{}'::json`: written,
+			`, '%s'::jsonb`: normalised, `, payload => '%s'::jsonb, options => '{}'`: normalised,
+			`, '%s'::jsonb, options => '{}'::json`: normalised, `, '%s'::jsonb, options => '{}'::jsonb`: normalised,
+		} {
+			call := "SELECT warren.publish(" + exchange + ", 'q'" + fmt.Sprintf(arguments, written) + ", vhost => $1)"
+			app.run(call, a.Vhost())
+			answer := a.Post("queues/q/get", `{"auto_ack":true,"wait_ms":20000}`).Want(200)
+			if !strings.Contains(strings.ReplaceAll(string(answer.Body), " ", ""), want) {
+				t.Errorf("%s delivered %s, want %s", call, answer.Body, want)
+			}
+		}
+	}
 }
 
 // A node cannot refuse a message after the commit, so it must route whatever the function let through.

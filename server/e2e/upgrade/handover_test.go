@@ -42,6 +42,19 @@ func TestWhatTheReleaseLeftUnroutedIsRouted(t *testing.T) {
 	today.Get("overview").Has(`{"counts":{"ready":2,"unacked":0,"delayed":0,"dead":0}}`)
 }
 
+func TestARoleThatTheReleaseLetPublishMayPublishJSONB(t *testing.T) {
+	t.Parallel()
+	database := storagetest.Private(t).URL()
+	node, old := startReleased(t, database)
+	old.DeclareQueue("posted", nil)
+	node.Terminate()
+	cluster.Exec(t, database, "CREATE ROLE shop", "SELECT warren.grant_publish('shop')")
+
+	today := cluster.Admin(t, cluster.StartNodes(t, 1, database)[0].URL())
+	cluster.Exec(t, database, `SET SESSION AUTHORIZATION shop; SELECT warren.publish('amq.default', 'posted', jsonb_build_object('id', 7))`)
+	today.Await("queues/posted/messages", `{"items":[{"payload":{"id":7}}]}`)
+}
+
 // messageRows spells out every row of the tables that a publish, a get or an ack may change.
 const messageRows = `SELECT concat_ws(E'\n',
 	(SELECT json_agg(r ORDER BY r::text) FROM warren.ready r), (SELECT json_agg(r ORDER BY r::text) FROM warren.leased r),
