@@ -322,7 +322,7 @@ paths:
           description: The queues it would reach.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/RouteResult'}
+              schema: {$ref: '#/components/schemas/RouteAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -359,7 +359,7 @@ paths:
           description: The message is committed.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/PublishResult'}
+              schema: {$ref: '#/components/schemas/PublishAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -394,7 +394,7 @@ paths:
           description: Every message is committed.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/PublishBatchResult'}
+              schema: {$ref: '#/components/schemas/PublishBatchAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -501,7 +501,7 @@ paths:
           description: The message is committed.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/PublishResult'}
+              schema: {$ref: '#/components/schemas/PublishAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -540,7 +540,7 @@ paths:
           description: The reply, already acked.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/CallResult'}
+              schema: {$ref: '#/components/schemas/CallAnswer'}
         '202':
           description: No reply came in time. Get it from `reply_queue` within five minutes.
           content:
@@ -845,7 +845,7 @@ paths:
           description: What was done.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/DeleteMessagesResult'}
+              schema: {$ref: '#/components/schemas/DeleteMessagesAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -875,7 +875,7 @@ paths:
           description: What was done.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/MoveMessagesResult'}
+              schema: {$ref: '#/components/schemas/MoveMessagesAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -904,7 +904,7 @@ paths:
           description: What was done.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/RescheduleMessagesResult'}
+              schema: {$ref: '#/components/schemas/RescheduleMessagesAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -933,7 +933,7 @@ paths:
           description: What was done.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/ReplayMessagesResult'}
+              schema: {$ref: '#/components/schemas/ReplayMessagesAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -982,7 +982,7 @@ paths:
           description: How many were moved.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/RedriveResult'}
+              schema: {$ref: '#/components/schemas/RedriveAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1094,7 +1094,7 @@ paths:
           description: All were acked.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/AckResult'}
+              schema: {$ref: '#/components/schemas/AckAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1125,7 +1125,7 @@ paths:
           description: All were rejected.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/RejectResult'}
+              schema: {$ref: '#/components/schemas/RejectAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1155,7 +1155,7 @@ paths:
           description: All were released.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/ReleaseResult'}
+              schema: {$ref: '#/components/schemas/ReleaseAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1185,7 +1185,7 @@ paths:
           description: All were extended.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/ExtendResult'}
+              schema: {$ref: '#/components/schemas/ExtendAnswer'}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1216,20 +1216,11 @@ paths:
         '200':
           description: >-
             One `consumer` event, then `delivery` events, with a comment every 15 seconds, and a last `cancel` event
-            if the server ends the stream. Each event's data is one line of JSON, as `x-events` says.
+            if the server ends the stream. Each event's data is one line of JSON.
           content:
             text/event-stream:
-              schema: {type: string}
-              x-events:
-                consumer: {$ref: '#/components/schemas/ConsumerEvent'}
-                delivery: {$ref: '#/components/schemas/DeliveryEvent'}
-                cancel: {$ref: '#/components/schemas/CancelEvent'}
-              example: |
-                event: consumer
-                data: {"consumer_tag":"amq.ctag-Zk3xW9"}
-
-                event: cancel
-                data: {"reason":"shutdown"}
+              schema: {$ref: '#/components/schemas/StreamEvent'}
+              example: {consumer_tag: amq.ctag-Zk3xW9}
         '400': {$ref: '#/components/responses/InvalidRequest'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -1726,7 +1717,7 @@ paths:
           description: The confirm.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/PublishResult'}
+              schema: {$ref: '#/components/schemas/PublishAnswer'}
         '403': {$ref: '#/components/responses/AccessRefused'}
         '404': {$ref: '#/components/responses/NotFound'}
         '413': {$ref: '#/components/responses/TooLarge'}
@@ -2404,7 +2395,8 @@ components:
       type: string
       format: byte
       contentEncoding: base64
-    Headers:
+    MessageHeaders:
+      x-go-name: Headers
       description: >-
         The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add
         routing keys; `BCC` is not delivered.
@@ -2718,10 +2710,11 @@ components:
       additionalProperties: false
       properties:
         routing_key: {$ref: '#/components/schemas/RoutingKey'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
       examples:
         - {routing_key: order.paid}
-    RouteResult:
+    RouteAnswer:
+      x-go-name: RouteResult
       description: Where a message would go.
       type: object
       required: [queues, queue_count]
@@ -3217,7 +3210,8 @@ components:
         cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {filter: {message_id: order-4711}}
-    DeleteMessagesResult:
+    DeleteMessagesAnswer:
+      x-go-name: DeleteMessagesResult
       description: The outcome of a delete.
       type: object
       required: [deleted, skipped]
@@ -3240,7 +3234,8 @@ components:
         cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {destination: slow-jobs, filter: {header: 'tenant:acme'}}
-    MoveMessagesResult:
+    MoveMessagesAnswer:
+      x-go-name: MoveMessagesResult
       description: The outcome of a move.
       type: object
       required: [moved, skipped]
@@ -3261,7 +3256,8 @@ components:
         cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {delay_ms: 0, filter: {message_id: order-4711}}
-    RescheduleMessagesResult:
+    RescheduleMessagesAnswer:
+      x-go-name: RescheduleMessagesResult
       description: The outcome of a reschedule.
       type: object
       required: [rescheduled, skipped]
@@ -3283,7 +3279,8 @@ components:
         cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {filter: {finished_after: '2026-01-15T09:00:00Z'}}
-    ReplayMessagesResult:
+    ReplayMessagesAnswer:
+      x-go-name: ReplayMessagesResult
       description: The outcome of a replay.
       type: object
       required: [replayed, skipped]
@@ -3316,7 +3313,8 @@ components:
         cursor: {$ref: '#/components/schemas/ActionCursor'}
       examples:
         - {max_messages: 100}
-    RedriveResult:
+    RedriveAnswer:
+      x-go-name: RedriveResult
       description: The outcome of a redrive.
       type: object
       required: [moved, skipped]
@@ -3404,7 +3402,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
@@ -3425,7 +3423,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
@@ -3593,7 +3591,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
@@ -3611,7 +3609,8 @@ components:
         dedup_window_ms: {$ref: '#/components/schemas/DedupWindowMs'}
       examples:
         - {routing_key: jobs, payload: {resize: 42}}
-    PublishResult:
+    PublishAnswer:
+      x-go-name: PublishResult
       description: The confirm of one message.
       type: object
       required: [message_id, queue_count, duplicate]
@@ -3651,7 +3650,8 @@ components:
         - messages:
             - {routing_key: jobs, payload: {resize: 42}}
             - {routing_key: jobs, payload: {resize: 43}}
-    PublishBatchResult:
+    PublishBatchAnswer:
+      x-go-name: PublishBatchResult
       description: The confirms of a batch.
       type: object
       required: [results]
@@ -3659,7 +3659,7 @@ components:
         results:
           description: One for each message, in the same order.
           type: array
-          items: {$ref: '#/components/schemas/PublishResult'}
+          items: {$ref: '#/components/schemas/PublishAnswer'}
     CallRequest:
       description: A message that expects a reply, with exactly one of `payload` and `payload_base64`.
       type: object
@@ -3669,7 +3669,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
@@ -3696,7 +3696,8 @@ components:
           $ref: '#/components/schemas/WaitMs'
       examples:
         - {routing_key: jobs, payload: {resize: 42}, wait_ms: 5000}
-    CallResult:
+    CallAnswer:
+      x-go-name: CallResult
       description: A call that was answered.
       type: object
       required: [reply]
@@ -3787,7 +3788,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
         correlation_id: {$ref: '#/components/schemas/CorrelationID'}
@@ -3856,7 +3857,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
         correlation_id: {$ref: '#/components/schemas/CorrelationID'}
@@ -3964,7 +3965,8 @@ components:
         delivery_tags: {$ref: '#/components/schemas/DeliveryTags'}
       examples:
         - {delivery_tags: [AAAAAAAAACo3q0Zr9xT1]}
-    AckResult:
+    AckAnswer:
+      x-go-name: AckResult
       description: The outcome of an ack.
       type: object
       required: [acked]
@@ -4000,7 +4002,8 @@ components:
         reason: {$ref: '#/components/schemas/RejectReason'}
       examples:
         - {delivery_tags: [AAAAAAAAACo3q0Zr9xT1], delay_ms: 5000, reason: the image service timed out}
-    RejectResult:
+    RejectAnswer:
+      x-go-name: RejectResult
       description: The outcome of a reject.
       type: object
       required: [rejected]
@@ -4018,7 +4021,8 @@ components:
           $ref: '#/components/schemas/DelayMs'
       examples:
         - {delivery_tags: [AAAAAAAAACo3q0Zr9xT1]}
-    ReleaseResult:
+    ReleaseAnswer:
+      x-go-name: ReleaseResult
       description: The outcome of a release.
       type: object
       required: [released]
@@ -4036,7 +4040,8 @@ components:
           $ref: '#/components/schemas/LeaseMs'
       examples:
         - {delivery_tags: [AAAAAAAAACo3q0Zr9xT1], lease_ms: 60000}
-    ExtendResult:
+    ExtendAnswer:
+      x-go-name: ExtendResult
       description: The outcome of an extend.
       type: object
       required: [lease_expires_at]
@@ -4069,6 +4074,13 @@ components:
           $ref: '#/components/schemas/LeaseMs'
       examples:
         - {prefetch: 10}
+    StreamEvent:
+      description: The data of an event of a stream. The event's name says which it is, and so does its `consumer_tag`, `delivery_tag` or `reason`.
+      anyOf:
+        - $ref: '#/components/schemas/ConsumerEvent'
+        - $ref: '#/components/schemas/DeliveryEvent'
+        - $ref: '#/components/schemas/CancelEvent'
+      x-go-type: json.RawMessage
     ConsumerEvent:
       description: The data of the `consumer` event, which opens a stream.
       type: object
@@ -4256,7 +4268,7 @@ components:
         ordering_key: {$ref: '#/components/schemas/OrderingKey'}
         payload: {$ref: '#/components/schemas/Payload'}
         payload_base64: {$ref: '#/components/schemas/PayloadBase64'}
-        headers: {$ref: '#/components/schemas/Headers'}
+        headers: {$ref: '#/components/schemas/MessageHeaders'}
         message_id: {$ref: '#/components/schemas/MessageID'}
         content_type: {$ref: '#/components/schemas/ContentType'}
         content_encoding: {$ref: '#/components/schemas/ContentEncoding'}
@@ -4322,7 +4334,7 @@ components:
         results:
           description: One for each message in `publish`, in the same order.
           type: array
-          items: {$ref: '#/components/schemas/PublishResult'}
+          items: {$ref: '#/components/schemas/PublishAnswer'}
 
     # Access
 

@@ -397,17 +397,17 @@ func (e RedriveState) Valid() bool {
 	}
 }
 
+// AckResult The outcome of an ack.
+type AckResult struct {
+	Acked int64 `json:"acked"`
+}
+
 // AckRequest Deliveries whose work is done.
 //
 // Examples: {"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"]}
 type AckRequest struct {
 	// DeliveryTags The `delivery_tag` of each delivery.
 	DeliveryTags DeliveryTags `json:"delivery_tags"`
-}
-
-// AckResult The outcome of an ack.
-type AckResult struct {
-	Acked int64 `json:"acked"`
 }
 
 // ActionCursor The `next_cursor` of the answer before, to go on with the same action.
@@ -504,6 +504,14 @@ type BindingList struct {
 	NextCursor *NextCursor `json:"next_cursor,omitzero"`
 }
 
+// CallResult A call that was answered.
+type CallResult struct {
+	// Reply A message handed to a consumer. Its payload is in the form it was published in.
+	//
+	// Examples: {"deaths":[],"delivery_count":1,"delivery_tag":"AAAAAAAAACo3q0Zr9xT1","exchange":"amq.default","lease_expires_at":"2026-03-01T12:00:31Z","message_id":"order-7","payload":{"resize":42},"persistent":true,"published_at":"2026-03-01T12:00:00Z","redelivered":false,"routing_key":"jobs"}
+	Reply Delivery `json:"reply"`
+}
+
 // CallPending A call that was published but not yet answered.
 type CallPending struct {
 	// CorrelationID Ties a reply to its request.
@@ -582,14 +590,6 @@ type CallRequest struct {
 
 	// WaitMs How long to wait for the reply. 20 seconds by default.
 	WaitMs *WaitMs `json:"wait_ms,omitzero"`
-}
-
-// CallResult A call that was answered.
-type CallResult struct {
-	// Reply A message handed to a consumer. Its payload is in the form it was published in.
-	//
-	// Examples: {"deaths":[],"delivery_count":1,"delivery_tag":"AAAAAAAAACo3q0Zr9xT1","exchange":"amq.default","lease_expires_at":"2026-03-01T12:00:31Z","message_id":"order-7","payload":{"resize":42},"persistent":true,"published_at":"2026-03-01T12:00:00Z","redelivered":false,"routing_key":"jobs"}
-	Reply Delivery `json:"reply"`
 }
 
 // CancelEvent The data of the `cancel` event, with which the server ends a stream.
@@ -906,6 +906,17 @@ type Definitions = json.RawMessage
 // DelayMs How long until the message is ready. At most a year, and 0 by default.
 type DelayMs = int64
 
+// DeleteMessagesResult The outcome of a delete.
+type DeleteMessagesResult struct {
+	Deleted int64 `json:"deleted"`
+
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
+
 // DeleteMessagesRequest Which messages to delete. The filter needs at least one field.
 //
 // Examples: {"filter":{"message_id":"order-4711"}}
@@ -921,17 +932,6 @@ type DeleteMessagesRequest struct {
 
 	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
 	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
-}
-
-// DeleteMessagesResult The outcome of a delete.
-type DeleteMessagesResult struct {
-	Deleted int64 `json:"deleted"`
-
-	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
-	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
-
-	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
-	Skipped Skipped `json:"skipped"`
 }
 
 // DeliverAt When the message is ready, in place of `delay_ms`. It needs an offset, such as `Z` or `+02:00`, and may be at most a year ahead. A past time means now.
@@ -1095,6 +1095,12 @@ type ExchangeList struct {
 // ExchangeType How an exchange routes. `direct` matches the routing key exactly, `fanout` matches everything, `topic` matches patterns of dotted words, and `headers` matches the message's headers.
 type ExchangeType string
 
+// ExtendResult The outcome of an extend.
+type ExtendResult struct {
+	// LeaseExpiresAt When the leases now end.
+	LeaseExpiresAt time.Time `json:"lease_expires_at"`
+}
+
 // ExtendRequest Deliveries whose work needs more time.
 //
 // Examples: {"delivery_tags":["AAAAAAAAACo3q0Zr9xT1"],"lease_ms":60000}
@@ -1104,12 +1110,6 @@ type ExtendRequest struct {
 
 	// LeaseMs How long from now the leases last. The queue's `lease_ms` by default.
 	LeaseMs *LeaseMs `json:"lease_ms,omitzero"`
-}
-
-// ExtendResult The outcome of an extend.
-type ExtendResult struct {
-	// LeaseExpiresAt When the leases now end.
-	LeaseExpiresAt time.Time `json:"lease_expires_at"`
 }
 
 // GetRequest What to get, and what to ack first.
@@ -1144,9 +1144,6 @@ type GetResult struct {
 
 // Handle Names one copy of a message in one queue, through all its changes of state. A `message_id` may repeat, and this does not. Treat it as opaque.
 type Handle = string
-
-// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
-type Headers = json.RawMessage
 
 // Health A passed health check.
 //
@@ -1402,6 +1399,9 @@ type MessageFilter struct {
 	Type *string `json:"type,omitzero"`
 }
 
+// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
+type Headers = json.RawMessage
+
 // MessageID Identifies the message. Generated if the publisher gives none.
 type MessageID = string
 
@@ -1418,6 +1418,17 @@ type MessageState string
 
 // MessageType The application's name for this kind of message.
 type MessageType = string
+
+// MoveMessagesResult The outcome of a move.
+type MoveMessagesResult struct {
+	Moved int64 `json:"moved"`
+
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
 
 // MoveMessagesRequest Which messages to move, and where. The filter needs at least one field.
 //
@@ -1437,17 +1448,6 @@ type MoveMessagesRequest struct {
 
 	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
 	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
-}
-
-// MoveMessagesResult The outcome of a move.
-type MoveMessagesResult struct {
-	Moved int64 `json:"moved"`
-
-	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
-	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
-
-	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
-	Skipped Skipped `json:"skipped"`
 }
 
 // Name 1 to 255 bytes of UTF-8 without control characters, and not `.` or `..`.
@@ -1590,6 +1590,29 @@ type Problem struct {
 // ProblemCode The stable name of a kind of error.
 type ProblemCode string
 
+// PublishResult The confirm of one message.
+//
+// Examples: {"duplicate":false,"message_id":"order-7","queue_count":1}
+type PublishResult struct {
+	// Duplicate Its `dedup_key` was seen before, so nothing was stored.
+	Duplicate bool `json:"duplicate"`
+
+	// MessageID The message's id or, for a duplicate, the first one's.
+	MessageID string `json:"message_id"`
+
+	// QueueCount How many queues took the message. For a duplicate, how many took the first.
+	QueueCount int64 `json:"queue_count"`
+
+	// Sequence On a channel with `confirm`, its number. They run from 1, in commit order, with no gap.
+	Sequence *int64 `json:"sequence,omitzero"`
+}
+
+// PublishBatchResult The confirms of a batch.
+type PublishBatchResult struct {
+	// Results One for each message, in the same order.
+	Results []PublishResult `json:"results"`
+}
+
 // PublishBatchRequest Messages to publish together.
 //
 // Examples: {"messages":[{"payload":{"resize":42},"routing_key":"jobs"},{"payload":{"resize":43},"routing_key":"jobs"}]}
@@ -1599,12 +1622,6 @@ type PublishBatchRequest struct {
 
 	// Messages The messages, in order.
 	Messages []PublishRequest `json:"messages"`
-}
-
-// PublishBatchResult The confirms of a batch.
-type PublishBatchResult struct {
-	// Results One for each message, in the same order.
-	Results []PublishResult `json:"results"`
 }
 
 // PublishRequest A message to publish, with exactly one of `payload` and `payload_base64`.
@@ -1670,23 +1687,6 @@ type PublishRequest struct {
 
 	// Type The application's name for this kind of message.
 	Type *MessageType `json:"type,omitzero"`
-}
-
-// PublishResult The confirm of one message.
-//
-// Examples: {"duplicate":false,"message_id":"order-7","queue_count":1}
-type PublishResult struct {
-	// Duplicate Its `dedup_key` was seen before, so nothing was stored.
-	Duplicate bool `json:"duplicate"`
-
-	// MessageID The message's id or, for a duplicate, the first one's.
-	MessageID string `json:"message_id"`
-
-	// QueueCount How many queues took the message. For a duplicate, how many took the first.
-	QueueCount int64 `json:"queue_count"`
-
-	// Sequence On a channel with `confirm`, its number. They run from 1, in commit order, with no gap.
-	Sequence *int64 `json:"sequence,omitzero"`
 }
 
 // PurgeRequest Which messages to discard.
@@ -1809,6 +1809,17 @@ type RecoverResult struct {
 	Requeued int64 `json:"requeued"`
 }
 
+// RedriveResult The outcome of a redrive.
+type RedriveResult struct {
+	Moved int64 `json:"moved"`
+
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
+
 // RedriveRequest Which messages to redrive.
 //
 // Examples: {"max_messages":100}
@@ -1832,19 +1843,13 @@ type RedriveRequest struct {
 	State *RedriveState `json:"state,omitzero"`
 }
 
-// RedriveResult The outcome of a redrive.
-type RedriveResult struct {
-	Moved int64 `json:"moved"`
-
-	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
-	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
-
-	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
-	Skipped Skipped `json:"skipped"`
-}
-
 // RedriveState Which messages a redrive takes. `dead` means those parked in this queue, and `ready` the dead letters that were routed to it, blocked ones included.
 type RedriveState string
+
+// RejectResult The outcome of a reject.
+type RejectResult struct {
+	Rejected int64 `json:"rejected"`
+}
 
 // RejectReason Why the work failed. The next delivery shows its first 4,096 bytes as `last_error`. Whatever is not valid Unicode becomes U+FFFD.
 type RejectReason = string
@@ -1869,9 +1874,9 @@ type RejectRequest struct {
 	Requeue *Requeue `json:"requeue,omitzero"`
 }
 
-// RejectResult The outcome of a reject.
-type RejectResult struct {
-	Rejected int64 `json:"rejected"`
+// ReleaseResult The outcome of a release.
+type ReleaseResult struct {
+	Released int64 `json:"released"`
 }
 
 // ReleaseRequest Deliveries whose work was not started.
@@ -1885,9 +1890,14 @@ type ReleaseRequest struct {
 	DeliveryTags DeliveryTags `json:"delivery_tags"`
 }
 
-// ReleaseResult The outcome of a release.
-type ReleaseResult struct {
-	Released int64 `json:"released"`
+// ReplayMessagesResult The outcome of a replay.
+type ReplayMessagesResult struct {
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
+	Replayed   int64             `json:"replayed"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
 }
 
 // ReplayMessagesRequest Which retained messages to deliver again.
@@ -1910,21 +1920,21 @@ type ReplayMessagesRequest struct {
 	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
 }
 
-// ReplayMessagesResult The outcome of a replay.
-type ReplayMessagesResult struct {
-	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
-	NextCursor *ActionNextCursor `json:"next_cursor,omitzero"`
-	Replayed   int64             `json:"replayed"`
-
-	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
-	Skipped Skipped `json:"skipped"`
-}
-
 // ReplyTo The queue that a reply should go to, through `amq.default`.
 type ReplyTo = string
 
 // Requeue Return the messages to the queue. True by default, unless `park` is true. If false, they are dead-lettered, or discarded if the queue has no dead-letter exchange.
 type Requeue = bool
+
+// RescheduleMessagesResult The outcome of a reschedule.
+type RescheduleMessagesResult struct {
+	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
+	NextCursor  *ActionNextCursor `json:"next_cursor,omitzero"`
+	Rescheduled int64             `json:"rescheduled"`
+
+	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
+	Skipped Skipped `json:"skipped"`
+}
 
 // RescheduleMessagesRequest Which delayed messages get a new time, which is exactly one of `delay_ms` and `deliver_at`.
 //
@@ -1947,16 +1957,6 @@ type RescheduleMessagesRequest struct {
 
 	// MaxMessages The most messages to act on, counted across the requests of one action. All by default.
 	MaxMessages *MaxMessages `json:"max_messages,omitzero"`
-}
-
-// RescheduleMessagesResult The outcome of a reschedule.
-type RescheduleMessagesResult struct {
-	// NextCursor Present if the action has more to do. Send the same request again, with this as its `cursor`.
-	NextCursor  *ActionNextCursor `json:"next_cursor,omitzero"`
-	Rescheduled int64             `json:"rescheduled"`
-
-	// Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
-	Skipped Skipped `json:"skipped"`
 }
 
 // RetryBackoff A queue's waits between deliveries. `RetryBackoffRequest` explains them.
@@ -1985,17 +1985,6 @@ type RetryBackoffRequest struct {
 	Multiplier *float64 `json:"multiplier,omitzero"`
 }
 
-// RouteRequest The parts of a message that routing looks at.
-//
-// Examples: {"routing_key":"order.paid"}
-type RouteRequest struct {
-	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
-	Headers Headers `json:"headers,omitzero"`
-
-	// RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
-	RoutingKey *RoutingKey `json:"routing_key,omitzero"`
-}
-
 // RouteResult Where a message would go.
 //
 // Examples: {"queue_count":2,"queues":["audit","jobs"]}
@@ -2005,6 +1994,17 @@ type RouteResult struct {
 
 	// Queues The names of those queues that the user has some right to, sorted.
 	Queues []string `json:"queues"`
+}
+
+// RouteRequest The parts of a message that routing looks at.
+//
+// Examples: {"routing_key":"order.paid"}
+type RouteRequest struct {
+	// Headers The application's own metadata, which headers exchanges route by. `CC` and `BCC`, each a list of strings, add routing keys; `BCC` is not delivered.
+	Headers Headers `json:"headers,omitzero"`
+
+	// RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
+	RoutingKey *RoutingKey `json:"routing_key,omitzero"`
 }
 
 // RoutingKey What exchanges route by. Up to 255 bytes without NUL, and empty by default.
@@ -2222,6 +2222,9 @@ type SetUserRequest struct {
 
 // Skipped How many stayed as they were, because they are unacked, their target is full or gone, or they are behind one with their ordering key whose target was.
 type Skipped = int64
+
+// StreamEvent The data of an event of a stream. The event's name says which it is, and so does its `consumer_tag`, `delivery_tag` or `reason`.
+type StreamEvent = json.RawMessage
 
 // TTLMs How long a message may wait, from when it is first ready, before it expires. Unlimited by default.
 type TTLMs = int64

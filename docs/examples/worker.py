@@ -19,10 +19,10 @@ class Delivery(TypedDict):
     payload: Any
 
 
-def request(method: str, path: str, **body: object) -> bytes:
+def post(path: str, **body: object) -> bytes:
     headers = {"Authorization": f"Bearer {TOKEN}"} if TOKEN else {}
     data = json.dumps(body).encode()
-    with urlopen(Request(QUEUE + path, data, headers, method=method), timeout=30) as r:
+    with urlopen(Request(QUEUE + path, data, headers), timeout=30) as r:
         return bytes(r.read())
 
 
@@ -39,15 +39,14 @@ def handle(delivery: Delivery) -> None:
     try:
         work(delivery)
     except Exception as error:  # noqa: BLE001 - no job may stop the worker
-        request("POST", "/reject", delivery_tags=tags, reason=str(error))
+        post("/reject", delivery_tags=tags, reason=str(error))
     else:
-        request("POST", "/ack", delivery_tags=tags)
+        post("/ack", delivery_tags=tags)
 
 
-request("PUT", "", max_deliveries=5, retry_backoff={"initial_ms": 1000})
 while True:
     try:
-        answer = json.loads(request("POST", "/get", wait_ms=20000))
+        answer = json.loads(post("/get", wait_ms=20000))
         for delivery in answer["deliveries"]:
             handle(delivery)
     except (OSError, HTTPException) as error:

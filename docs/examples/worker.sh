@@ -3,27 +3,26 @@
 set -u
 queue=${WARREN_URL:-http://localhost:8672}/v1/vhosts/default/queues/jobs
 
-# request METHOD PATH BODY prints the answer, and fails on an error.
-request() {
+# post PATH BODY prints the answer, and fails on an error.
+post() {
   curl --silent --show-error --fail --max-time 30 ${WARREN_TOKEN:+--oauth2-bearer "$WARREN_TOKEN"} \
-    --request "$1" "$queue$2" --data "$3"
+    "$queue$1" --data "$2"
 }
 
 work() {
   jq --raw-output '"resized \((.payload.resize? | numbers) // error("the job names no image"))"'
 }
 
-request PUT "" '{"max_deliveries":5,"retry_backoff":{"initial_ms":1000}}' >/dev/null || exit
 while true; do
-  answer=$(request POST /get '{"wait_ms":20000}') || { sleep 1; continue; }
+  answer=$(post /get '{"wait_ms":20000}') || { sleep 1; continue; }
   delivery=$(jq --compact-output '.deliveries[]' <<<"$answer")
   [[ $delivery ]] || continue
   tags=$(jq '{delivery_tags: [.delivery_tag]}' <<<"$delivery")
   # If settling fails, the lease lapses and the job is delivered again.
   if output=$(work <<<"$delivery" 2>&1); then
     echo "$output"
-    request POST /ack "$tags" >/dev/null
+    post /ack "$tags" >/dev/null
   else
-    request POST /reject "$(jq --arg reason "$output" '. + {$reason}' <<<"$tags")" >/dev/null
+    post /reject "$(jq --arg reason "$output" '. + {$reason}' <<<"$tags")" >/dev/null
   fi
 done

@@ -18,7 +18,6 @@ async function handle({ delivery_tag, payload }: Schemas["Delivery"]): Promise<v
   );
 }
 
-await must(warren.PUT(queue, { params, body: { max_deliveries: 5, retry_backoff: { initial_ms: 1000 } } }));
 for (;;) {
   try {
     const { deliveries } = await must(warren.POST(`${queue}/get`, { params, body: { wait_ms: 20000 } }));

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	examples = "../../../docs/examples"
+	examples = "../../../docs/examples/"
 	password = "a password for the examples"
 )
 
@@ -31,16 +31,16 @@ func admin(t *testing.T, node *server.Node) apitest.Client {
 	return apitest.New(t, node.URL()).Basic("admin", password)
 }
 
-// example prepares a program that logs in to the node with a token, and is killed when the test ends.
-func example(t *testing.T, node *server.Node, file string) *exec.Cmd {
+// example prepares a program that logs in to the node with a user's token, and is killed when the test ends.
+func example(t *testing.T, node *server.Node, user, file string) *exec.Cmd {
 	t.Helper()
 	program := "./" + filepath.Base(file)
 	cmd := exec.CommandContext(t.Context(), program)
 	if filepath.Ext(file) == ".ts" {
 		cmd = exec.CommandContext(t.Context(), "node", "--import", "tsx", program)
 	}
-	token := admin(t, node).Post("/v1/users/admin/tokens", nil).Want(http.StatusCreated).Text("token")
-	cmd.Dir = filepath.Join(examples, filepath.Dir(file))
+	token := admin(t, node).Post("/v1/users/"+user+"/tokens", nil).Want(http.StatusCreated).Text("token")
+	cmd.Dir = filepath.Dir(file)
 	cmd.Env = append(os.Environ(), "WARREN_URL="+node.URL(), "WARREN_TOKEN="+token)
 	return cmd
 }
@@ -48,7 +48,7 @@ func example(t *testing.T, node *server.Node, file string) *exec.Cmd {
 func TestTheGeneratedSDKDeclaresBindsPublishesGetsAndAcks(t *testing.T) {
 	t.Parallel()
 	node := servertest.Start(t, withAuth)
-	tour := example(t, node, "typescript/tour.ts")
+	tour := example(t, node, "admin", examples+"typescript/tour.ts")
 	tour.Stderr = t.Output()
 	output, err := tour.Output()
 	if want := "published to 1 queue\ngot order.paid {\"id\":7}\nacked 1\n"; err != nil || string(output) != want {
@@ -57,19 +57,31 @@ func TestTheGeneratedSDKDeclaresBindsPublishesGetsAndAcks(t *testing.T) {
 	admin(t, node).Get("queues/invoices").Has(`{"delivered_total":1,"counts":{"ready":0,"unacked":0}}`)
 }
 
-func TestWorkersAckRejectAndOutliveARestart(t *testing.T) {
+func TestStockTypeScriptSDKsWork(t *testing.T) {
+	t.Parallel()
+	for _, generator := range []string{"orval", "hey-api"} {
+		node := servertest.Start(t, withAuth)
+		program := example(t, node, "admin", "testdata/generators/"+generator+".ts")
+		program.Stderr = t.Output()
+		if output, err := program.Output(); err != nil || string(output) != `{"id":7} {"region":"eu"} acked 1`+"\n" {
+			t.Errorf("%s: got %q, %v", generator, output, err)
+		}
+	}
+}
+
+func TestWorkersThatMayOnlyReadAckRejectAndOutliveARestart(t *testing.T) {
 	t.Parallel()
 	for _, file := range []string{"worker.sh", "worker.py", "typescript/worker.ts"} {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			database := storagetest.URL(t)
 			node := servertest.StartOn(t, database, withAuth)
-			worker := example(t, node, file)
-			printed, complaints := start(t, worker)
-
 			client := admin(t, node)
-			client.Await("queues/jobs", `{"max_deliveries":5}`)
-			client.Patch("queues/jobs", `{"max_deliveries":1}`).Want(http.StatusOK)
+			client.DeclareQueue("jobs", `{"max_deliveries":1}`)
+			client.Put("/v1/users/worker", nil).Want(http.StatusCreated)
+			client.Put("permissions/worker", `{"read":"^jobs$"}`).Want(http.StatusCreated)
+			printed, complaints := start(t, example(t, node, "worker", examples+file))
+
 			client.Send("jobs", apitest.JSON{"resize": 42}, `a "job" of $(another) kind`, apitest.JSON{"resize": 43})
 			const settled = `{"counts":{"ready":0,"unacked":0,"delayed":0,"dead":1}}`
 			client.Await("queues/jobs", settled)

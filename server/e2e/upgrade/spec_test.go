@@ -16,6 +16,7 @@ var intendedBreaks = []string{
 	"added the new `idempotency_key_reused` enum value",
 	"added the new `blocked` enum value",
 	"added the new `done` enum value",
+	"#/components/schemas/CancelEvent` to the response body `anyOf` list",
 }
 
 func TestTheSpecBreaksOnlyWhatIsIntended(t *testing.T) {

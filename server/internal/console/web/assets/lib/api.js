@@ -140,7 +140,7 @@ export function vhostApi(vhost, signal) {
     /** @type {(name: string, verb: Verb, body: ActionRequest) => Promise<{done: number, skipped: number, next_cursor?: string}>} */
     async act(name, verb, body) {
       const [action, total] = ACTIONS[verb];
-      /** @type {API.DeleteMessagesResult & API.MoveMessagesResult & API.RescheduleMessagesResult & API.ReplayMessagesResult} */
+      /** @type {API.DeleteMessagesAnswer & API.MoveMessagesAnswer & API.RescheduleMessagesAnswer & API.ReplayMessagesAnswer} */
       const result = await request('POST', at`queues/${name}/` + action, { body, signal: body.dry_run ? signal : undefined });
       return { ...result, done: result[total] };
     },
@@ -153,9 +153,9 @@ export function vhostApi(vhost, signal) {
     declareExchange: (name, body) => declare('PUT', at`exchanges/${name}`, body),
     /** @type {(name: string) => Promise<void>} */
     deleteExchange: name => request('DELETE', at`exchanges/${name}`),
-    /** @type {(name: string, body: {routing_key: string, headers?: RawJSON}) => Promise<API.RouteResult>} */
+    /** @type {(name: string, body: {routing_key: string, headers?: RawJSON}) => Promise<API.RouteAnswer>} */
     route: (name, body) => request('POST', at`exchanges/${name}/route`, { body, signal }),
-    /** @type {(name: string, body: Omit<API.PublishRequest, 'headers'> & {headers?: RawJSON}) => Promise<API.PublishResult>} */
+    /** @type {(name: string, body: Omit<API.PublishRequest, 'headers'> & {headers?: RawJSON}) => Promise<API.PublishAnswer>} */
     publish: (name, body) => request('POST', at`exchanges/${name}/publish`, { body }),
 
     /** @type {(query?: {source?: string, destination?: string, destination_type?: string}) => Promise<Binding[]>} */
@@ -186,7 +186,7 @@ export function vhostApi(vhost, signal) {
     setSchedule: (name, body) => request('PUT', at`schedules/${name}`, { body }),
     /** @type {(name: string, body: API.UpdateScheduleRequest) => Promise<unknown>} */
     updateSchedule: (name, body) => request('PATCH', at`schedules/${name}`, { body }),
-    /** @type {(name: string) => Promise<API.PublishResult>} */
+    /** @type {(name: string) => Promise<API.PublishAnswer>} */
     runSchedule: name => request('POST', at`schedules/${name}/run`),
     /** @type {(name: string) => Promise<void>} */
     deleteSchedule: name => request('DELETE', at`schedules/${name}`),
