@@ -50,9 +50,9 @@ func TestScenariosMeasureTheirGoals(t *testing.T) {
 
 func TestDocsMatchTheResults(t *testing.T) {
 	out := t.TempDir()
-	files, _ := filepath.Glob("../../docs/performance.*") // the pattern is well formed
+	files, _ := filepath.Glob("../../docs/production/performance.*") // the pattern is well formed
 	if len(files) == 0 {
-		t.Fatal("there is no docs/performance.md")
+		t.Fatal("there is no docs/production/performance.md")
 	}
 	for _, file := range files {
 		if err := os.WriteFile(filepath.Join(out, filepath.Base(file)), []byte(read(t, file)), 0o600); err != nil {

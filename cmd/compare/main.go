@@ -1,4 +1,4 @@
-// Command compare measures Warren beside its peers, and writes the figures of docs/performance.md.
+// Command compare measures Warren beside its peers, and writes the figures of docs/production/performance.md.
 // It runs on Linux, from its own folder.
 package main
 
@@ -36,7 +36,7 @@ func parse(args []string) (*comparison, error) {
 	c.lab.Root = "../.."
 	flags := pflag.NewFlagSet("compare", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringVar(&c.out, "out", "../../docs", "the folder of performance.json, performance.md and performance.svg")
+	flags.StringVar(&c.out, "out", "../../docs/production", "the folder of performance.json, performance.md and performance.svg")
 	flags.StringVar(&c.scratch, "data", os.TempDir(), "a folder on the disk to measure, with 10 GB free")
 	flags.StringVar(&c.lab.WarrenProgram, "warren", "", "the program to measure (default: built from this checkout)")
 	flags.StringVar(&c.lab.Release, "release", "786d215", "the last release: a commit to build, or a program")

@@ -1,4 +1,4 @@
-# Scales your deployment "worker" by the depth of the queue "jobs". See docs/kubernetes.md.
+# Scales your deployment "worker" by the depth of the queue "jobs". See docs/production/kubernetes.md.
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
 metadata:

@@ -1,4 +1,4 @@
-# Three Warren nodes behind the service http://warren:8672. See docs/kubernetes.md.
+# Three Warren nodes behind the service http://warren:8672. See docs/production/kubernetes.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

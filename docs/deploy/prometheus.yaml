@@ -1,4 +1,4 @@
-# The part of Prometheus's configuration that scrapes each pod of kubernetes.yaml. See docs/kubernetes.md.
+# The part of Prometheus's configuration that scrapes each pod of kubernetes.yaml. See docs/production/kubernetes.md.
 rule_files: [alerts.yaml]
 
 scrape_configs:

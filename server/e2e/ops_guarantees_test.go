@@ -29,7 +29,7 @@ func TestEveryGuaranteeNamesATestThatExists(t *testing.T) {
 		}
 	}
 
-	page, err := fs.ReadFile(repository, "docs/guarantees.md")
+	page, err := fs.ReadFile(repository, "docs/production/guarantees.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -84,9 +84,9 @@ func TestMetricsTellWhatHappened(t *testing.T) {
 	requireDocumented(t, series)
 }
 
-// requireDocumented holds the metrics and docs/operations.md to each other.
+// requireDocumented holds the metrics and docs/production/monitoring.md to each other.
 func requireDocumented(t *testing.T, series map[string]float64) {
-	page, err := os.ReadFile("../../docs/operations.md")
+	page, err := os.ReadFile("../../docs/production/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,12 +98,12 @@ func requireDocumented(t *testing.T, series map[string]float64) {
 	for _, match := range regexp.MustCompile(`\bwarren_([a-z_]+)`).FindAllStringSubmatch(string(page), -1) {
 		name := suffix.ReplaceAllString(match[1], "")
 		if documented[name] = true; !served[name] {
-			t.Errorf("docs/operations.md names warren_%s, which is not served", name)
+			t.Errorf("docs/production/monitoring.md names warren_%s, which is not served", name)
 		}
 	}
 	for name := range served {
 		if !documented[name] {
-			t.Errorf("docs/operations.md lacks warren_%s", name)
+			t.Errorf("docs/production/monitoring.md lacks warren_%s", name)
 		}
 	}
 }

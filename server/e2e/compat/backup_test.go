@@ -37,7 +37,7 @@ func TestADumpRestoresMessagesInEveryState(t *testing.T) {
 	const counts = `{"counts":{"ready":2,"unacked":1,"delayed":1,"dead":1}}`
 	admin.Await("queues/jobs", counts)
 
-	// The commands of docs/operations.md, with the node still running.
+	// The commands of docs/production/operations.md, with the node still running.
 	dump := filepath.Join(t.TempDir(), "warren.dump")
 	cluster.Run(t, filepath.Join(original.BinDir(), "pg_dump"), "--format=custom", "--schema=warren", "--file", dump, original.URL())
 	cluster.Run(t, filepath.Join(original.BinDir(), "pg_restore"), "--single-transaction", "--no-owner", "--dbname", replacement.URL(), dump)

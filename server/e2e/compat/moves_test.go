@@ -23,7 +23,7 @@ func TestASchemaMovedByLogicalReplicationLosesNothing(t *testing.T) {
 	large := func(n int) string { return strings.Repeat(fmt.Sprint(n), 5000) }
 	admin.Send("jobs", large(1))
 
-	// The steps of docs/operations.md.
+	// The steps of docs/production/operations.md.
 	dump := filepath.Join(t.TempDir(), "schema.dump")
 	cluster.Run(t, filepath.Join(source.BinDir(), "pg_dump"), "--format=custom", "--schema-only", "--schema=warren", "--file", dump, source.URL())
 	cluster.Run(t, filepath.Join(source.BinDir(), "pg_restore"), "--no-owner", "--dbname", target.URL(), dump)

@@ -24,9 +24,10 @@ func (p page) anchors() (names []string) {
 	return names
 }
 
-func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
+func TestLinksLeadSomewhereAndTheIndexListsEveryPage(t *testing.T) {
 	pages := readManual(t)
-	listed := map[string]bool{"README.md": true}
+	const index = "docs/README.md"
+	listed := map[string]bool{index: true}
 	for _, from := range pages {
 		for _, match := range link.FindAllStringSubmatch(from.prose, -1) {
 			target, anchor := from.path, match[2]
@@ -36,7 +37,7 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 			if match[1] != "" {
 				target = path.Join(path.Dir(from.path), match[1])
 			}
-			if from.path == "README.md" {
+			if from.path == index {
 				listed[target] = true
 			}
 			if _, err := fs.Stat(os.DirFS(root), target); err != nil {
@@ -48,7 +49,7 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 	}
 	for name := range pages {
 		if !listed[name] {
-			t.Errorf("README.md does not link to %s", name)
+			t.Errorf("%s does not link to %s", index, name)
 		}
 	}
 }

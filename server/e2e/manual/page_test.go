@@ -1,5 +1,5 @@
 // Package manual_test holds the manual to the product: it runs the examples, and follows the links.
-// docs/contributing.md says how to write an example.
+// docs/development/contributing.md says how to write an example.
 package manual_test
 
 import (

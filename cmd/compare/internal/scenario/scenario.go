@@ -1,4 +1,4 @@
-// Package scenario holds the experiments of docs/performance.md, and the goal that each one tests.
+// Package scenario holds the experiments of docs/production/performance.md, and the goal that each one tests.
 package scenario
 
 import (

@@ -111,7 +111,7 @@ func checkInvocations(t *testing.T, text string) {
 }
 
 func TestEveryCommandHasExamplesThatParseAndAPlaceInTheManual(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/cli.md")
+	page, err := os.ReadFile("../../../../docs/reference/cli.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestEveryCommandHasExamplesThatParseAndAPlaceInTheManual(t *testing.T) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		if mention := strings.ReplaceAll(cmd.CommandPath(), " ", ` (\S+\|)?`); !regexp.MustCompile("`" + mention).Match(page) {
-			t.Errorf("docs/cli.md lacks %s", cmd.CommandPath())
+			t.Errorf("docs/reference/cli.md lacks %s", cmd.CommandPath())
 		}
 		checkInvocations(t, cmd.Example)
 		for _, child := range cmd.Commands() {

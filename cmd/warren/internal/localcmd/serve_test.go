@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -80,21 +81,15 @@ func TestMemorySettingsYieldToGosVariables(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "off")
 	t.Setenv("GOGC", "")
 	tuneMemory(server.Defaults())
-	if percent := debug.SetGCPercent(100); percent <= 100 {
-		t.Errorf("without GOGC, the pace of a small heap is %d", percent)
-	}
-}
-
-func TestOnlyASmallHeapIsCollectedLessOftenThanByDefault(t *testing.T) {
-	for live, want := range map[uint64]int{0: 800, 8 << 20: 400, 32 << 20: 100, 1 << 30: 100} {
-		if got := gcPercent(live); got != want {
-			t.Errorf("a live heap of %d bytes gives %d, want %d", live, got, want)
-		}
+	runtime.GC()
+	var stats runtime.MemStats
+	if runtime.ReadMemStats(&stats); stats.NextGC < 2*ballastBytes {
+		t.Errorf("without GOGC, the next collection comes at %d bytes", stats.NextGC)
 	}
 }
 
 func TestTheManualHasEveryFlagWithItsDefault(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/configuration.md")
+	page, err := os.ReadFile("../../../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,7 +99,7 @@ func TestTheManualHasEveryFlagWithItsDefault(t *testing.T) {
 			want += " | `" + flag.DefValue + "`"
 		}
 		if !strings.Contains(string(page), want) {
-			t.Errorf("docs/configuration.md lacks %s", want)
+			t.Errorf("docs/reference/configuration.md lacks %s", want)
 		}
 	})
 }

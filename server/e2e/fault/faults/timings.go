@@ -17,7 +17,7 @@ import (
 	"github.com/warrenmq/warren/server/e2e/fault/traffic"
 )
 
-// Measure is a time that docs/guarantees.md puts a limit on.
+// Measure is a time that docs/production/guarantees.md puts a limit on.
 type Measure struct {
 	Name  string
 	Limit time.Duration
