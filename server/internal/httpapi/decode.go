@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -21,20 +20,13 @@ import (
 // usersOwn are the fields that hold users' JSON, in which a name may be repeated.
 var usersOwn = []string{"payload", "headers", "arguments"}
 
-// largeBody is the size from which a body's shape is checked before anything is allocated for it.
-const largeBody = 64 << 10
-
-var (
-	// quick suits nearly every body.
-	quick = json.RejectUnknownMembers(true)
-	// thorough also takes repeated names, which checkShape confines to users' JSON, and whole numbers such as 1e3.
-	// It reads a PATCH's fields itself, since their own method uses a decoder that lets unknown fields pass.
-	thorough = json.JoinOptions(quick, jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-		wholeNumber[int](), wholeNumber[int64](),
-		patchField[int](), patchField[int64](), patchField[float64](), patchField[string](), patchField[bool](),
-		patchField[api.Overflow](), patchField[api.RetryBackoffPatch](), patchField[api.RateLimitPatch](),
-	)))
-)
+// decoding takes repeated names, which checkShape confines to users' JSON, and whole numbers such as 1e3.
+// It reads a PATCH's fields itself, since their own method uses a decoder that lets unknown fields pass.
+var decoding = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true), json.WithUnmarshalers(json.JoinUnmarshalers(
+	wholeNumber[int](), wholeNumber[int64](),
+	patchField[int](), patchField[int64](), patchField[float64](), patchField[string](), patchField[bool](),
+	patchField[api.Overflow](), patchField[api.RetryBackoffPatch](), patchField[api.RateLimitPatch](),
+)))
 
 func wholeNumber[N int | int64]() *json.Unmarshalers {
 	return json.UnmarshalFunc(func(value []byte, number *N) error {
@@ -79,29 +71,15 @@ func decodeJSON(body []byte, target any) error {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
-	if !isPatch(target) && len(body) < largeBody {
-		if json.Unmarshal(body, target, quick) == nil {
-			return nil
-		}
-		reflect.ValueOf(target).Elem().SetZero()
-	}
 	switch target.(type) {
 	case *api.RejectRequest, *api.TransactionRequest:
 		body = mendReasons(body)
 	}
 	err := checkShape(body)
 	if err == nil {
-		err = json.Unmarshal(body, target, thorough)
+		err = json.Unmarshal(body, target, decoding)
 	}
 	return explain(body, err)
-}
-
-func isPatch(target any) bool {
-	switch target.(type) {
-	case *api.UpdateQueueRequest, *api.UpdateExchangeRequest, *api.UpdateScheduleRequest:
-		return true
-	}
-	return false
 }
 
 // checkShape refuses, outside users' own JSON, a field that is given twice and an array that is too long.
