@@ -2,26 +2,24 @@ package localcmd
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 
 	"github.com/warrenmq/warren/server"
 )
 
 const (
-	// leastGarbage may gather between collections. A busy node's live heap is a few MiB, so by Go's own
-	// rule it would collect dozens of times a second.
-	leastGarbage = 32 << 20
-	// leastHeap is what Go takes a smaller heap to be.
-	leastHeap = 4 << 20
-
-	baseMemory = 64 << 20
+	ballastBytes = 32 << 20
+	baseMemory   = 64 << 20
 	// memoryPerWaiter is an allowance, on the view that not every limit is reached at once.
 	memoryPerWaiter = 8 << 10
 	// memoryPerConnection is what an idle one of AMQP takes.
 	memoryPerConnection = 20 << 10
 )
+
+// ballast is never touched, and so takes no memory. Go counts it as live, and lets as much garbage gather.
+// A busy node's own heap is a few MiB, so it would otherwise collect dozens of times a second.
+// Under "warren bench" it saves 30% of the node's CPU, with either preset.
+var ballast []byte
 
 // memoryLimit leaves room for as much garbage as there are buffers. It is soft: past it, Go only collects harder.
 func memoryLimit(config server.Config) int64 {
@@ -38,18 +36,6 @@ func tuneMemory(config server.Config) {
 		debug.SetMemoryLimit(memoryLimit(config))
 	}
 	if os.Getenv("GOGC") == "" {
-		paceCollections()
+		ballast = make([]byte, min(ballastBytes, debug.SetMemoryLimit(-1)/4)) // it counts towards the limit
 	}
-}
-
-func gcPercent(liveBytes uint64) int {
-	return int(max(100, 100*leastGarbage/max(liveBytes, leastHeap)))
-}
-
-// paceCollections sets the collector's pace by the live heap, now and after each collection.
-func paceCollections() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollections() }, struct{}{})
 }
