@@ -1,14 +1,11 @@
 package bench
 
 import (
-	"math"
-	"math/bits"
-	"sync/atomic"
+	"sync"
 	"time"
-)
 
-// precisionBits keeps the width of a bucket under 1% of the durations in it.
-const precisionBits = 7
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
 
 // Latency summarises durations, in milliseconds. Each is rounded up, by less than 1%.
 type Latency struct {
@@ -21,33 +18,30 @@ type Latency struct {
 
 // Histogram counts durations in constant memory. It is safe for concurrent use.
 type Histogram struct {
-	buckets [64 << precisionBits]atomic.Int64
+	mu     sync.Mutex
+	counts *hdrhistogram.Histogram
+}
+
+const longestRecorded = 24 * time.Hour
+
+// NewHistogram returns an empty one.
+func NewHistogram() *Histogram {
+	return &Histogram{counts: hdrhistogram.New(1, int64(longestRecorded), 2)}
 }
 
 // Record adds a duration.
 func (h *Histogram) Record(d time.Duration) {
-	nanoseconds := uint64(max(d, 0))
-	shift := max(0, bits.Len64(nanoseconds)-precisionBits-1)
-	h.buckets[shift<<precisionBits+int(nanoseconds>>shift)].Add(1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_ = h.counts.RecordValue(int64(min(max(d, 0), longestRecorded))) // it fails only out of range
 }
 
 // Latency summarises what has been recorded. It is all zeros if nothing has.
 func (h *Histogram) Latency() Latency {
-	return Latency{h.quantile(0.5), h.quantile(0.9), h.quantile(0.99), h.quantile(0.999), h.quantile(1)}
-}
-
-func (h *Histogram) quantile(q float64) float64 {
-	var total int64
-	for i := range h.buckets {
-		total += h.buckets[i].Load()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	at := func(percent float64) float64 {
+		return float64(h.counts.ValueAtPercentile(percent)) / float64(time.Millisecond)
 	}
-	rank := int64(math.Ceil(q * float64(total)))
-	for i := range h.buckets {
-		if rank -= h.buckets[i].Load(); rank <= 0 {
-			shift := max(0, i>>precisionBits-1)
-			highest := uint64(i-shift<<precisionBits+1)<<shift - 1
-			return float64(highest) / float64(time.Millisecond)
-		}
-	}
-	return 0
+	return Latency{at(50), at(90), at(99), at(99.9), at(100)}
 }

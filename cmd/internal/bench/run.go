@@ -47,7 +47,7 @@ type run struct {
 	latencies                                    atomic.Pointer[latencies]
 }
 
-type latencies struct{ confirm, receipt Histogram }
+type latencies struct{ confirm, receipt *Histogram }
 
 // Run drives a topology that was declared for the workload, and leaves its queues empty.
 func Run(ctx context.Context, topology Topology, w Workload, options Options) (Result, error) {
@@ -56,7 +56,7 @@ func Run(ctx context.Context, topology Topology, w Workload, options Options) (R
 		Workload: w, options: options, topology: topology, template: newTemplate(w.Size),
 		began: time.Now(), room: semaphore.NewWeighted(w.window()),
 	}
-	r.latencies.Store(new(latencies))
+	r.latencies.Store(&latencies{NewHistogram(), NewHistogram()})
 
 	working, stop := context.WithCancelCause(ctx)
 	r.fail = stop
@@ -136,7 +136,7 @@ func (r *run) prepare(ctx context.Context) error {
 		_, err := r.drain(ctx)
 		return err
 	})
-	r.latencies.Store(new(latencies))
+	r.latencies.Store(&latencies{NewHistogram(), NewHistogram()})
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"net/http"
 	"time"
 
@@ -129,7 +130,7 @@ func basic(user, password string) http.Header {
 
 // httpClient keeps a connection for every worker, and uses no proxy.
 func (s *Site) httpClient() *http.Client {
-	transport := &http.Transport{MaxIdleConnsPerHost: 1000, DisableCompression: true}
+	transport := &http.Transport{MaxIdleConnsPerHost: math.MaxInt, DisableCompression: true}
 	s.onClose(func() error {
 		transport.CloseIdleConnections()
 		return nil

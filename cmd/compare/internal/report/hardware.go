@@ -50,7 +50,7 @@ func fsyncMilliseconds(dir string) (float64, error) {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	var times bench.Histogram
+	times := bench.NewHistogram()
 	page := make([]byte, 8<<10)
 	for range 200 {
 		start := time.Now()

@@ -118,7 +118,7 @@ func (q crowdedQueue) ack(ctx context.Context, tags []string) error {
 }
 
 func (s *session) timeFreshKeys(ctx context.Context, q crowdedQueue, size int) error {
-	var times bench.Histogram
+	times := bench.NewHistogram()
 	for i := range s.shrunk(500) {
 		if err := q.fill(ctx, 1, size, filler{OrderingKey: "fresh-" + strconv.Itoa(i)}); err != nil {
 			return err

@@ -113,7 +113,7 @@ func ratesAgainst(groups ...[]string) map[report.Key]report.Key {
 
 // timeCalls makes calls one after another, and returns their latency.
 func timeCalls(n int, call func(i int) error) (bench.Latency, error) {
-	var times bench.Histogram
+	times := bench.NewHistogram()
 	for i := range n {
 		start := time.Now()
 		if err := call(i); err != nil {

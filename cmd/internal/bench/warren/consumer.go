@@ -32,13 +32,9 @@ type consumer struct {
 }
 
 // Consumer implements bench.Topology.
-func (t *Topology) Consumer(ctx context.Context, queue int) (bench.Consumer, error) {
-	link, err := t.open(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (t *Topology) Consumer(_ context.Context, queue int) (bench.Consumer, error) {
 	return &consumer{
-		link:       link,
+		link:       t.nextLink(),
 		getPath:    t.QueuePath(queue) + "/get",
 		rejectPath: t.QueuePath(queue) + "/reject",
 		get:        newTagRequest(fmt.Sprintf(`{"max_messages":%d,"wait_ms":%d,"ack":[`, t.workload.Batch, waitMs)),
@@ -77,8 +73,8 @@ func (c *consumer) poll(ctx context.Context, body []byte) ([]byte, error) {
 	}
 }
 
-// sort pairs the nth tag of an answer with its nth payload. Searching for the two fields is sound, and
-// far cheaper than decoding: these messages have no headers, and JSON escapes the quotes in a string.
+// sort pairs the nth tag of an answer with its nth payload. Searching for the two fields is sound, since these messages
+// have no headers. With the bodies that this package writes by hand, it takes a fraction of the Go client's CPU: see the "client" scenario.
 func (c *consumer) sort(answer []byte, handle bench.Handler) error {
 	tags, payloads := answer, answer
 	for {

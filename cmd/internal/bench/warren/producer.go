@@ -18,13 +18,9 @@ type producer struct {
 }
 
 // Producer implements bench.Topology.
-func (t *Topology) Producer(ctx context.Context) (bench.Producer, error) {
-	link, err := t.open(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (t *Topology) Producer(context.Context) (bench.Producer, error) {
 	p := &producer{
-		link:       link,
+		link:       t.nextLink(),
 		keys:       t.workload.Keys,
 		singlePath: t.server.Path("exchanges", t.Exchange, "publish"),
 		batchPath:  t.server.Path("exchanges", t.Exchange, "publish-batch"),

@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -23,6 +23,7 @@ type Server struct {
 	OtherURLs []string
 	// Header goes with every request, and carries the credentials.
 	Header http.Header
+	// Client should keep a connection for each worker.
 	Client *http.Client
 }
 
@@ -58,33 +59,34 @@ func (s Server) Text(ctx context.Context, path string) (string, error) {
 	return received.String(), err
 }
 
+// link carries one worker's requests.
+type link struct {
+	server Server
+	answer bytes.Buffer
+}
+
+// post returns the answer's body, which is good until the next call.
+func (l *link) post(ctx context.Context, path string, body []byte) ([]byte, error) {
+	// net/http may still read a body after it has returned the response.
+	err := l.server.send(ctx, http.MethodPost, path, bytes.Clone(body), &l.answer)
+	return l.answer.Bytes(), err
+}
+
+func (*link) Close() error { return nil }
+
+// send replaces the buffer's contents with the response's body, and makes an error of a refusal.
 func (s Server) send(ctx context.Context, method, path string, body []byte, answer *bytes.Buffer) error {
-	request, err := s.request(ctx, method, path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(s.URL, "/")+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
+	maps.Copy(request.Header, s.Header)
+	request.Header.Set("Content-Type", "application/json")
 	response, err := s.Client.Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	return readAnswer(response, answer)
-}
-
-func (s Server) request(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(s.URL, "/")+path, body)
-	if err != nil {
-		return nil, err
-	}
-	if s.Header != nil {
-		request.Header = s.Header.Clone()
-	}
-	request.Header.Set("Content-Type", "application/json")
-	return request, nil
-}
-
-// readAnswer replaces the buffer's contents with a response's body, and makes an error of a refusal.
-func readAnswer(response *http.Response, answer *bytes.Buffer) error {
 	answer.Reset()
 	if _, err := answer.ReadFrom(response.Body); err != nil {
 		return err

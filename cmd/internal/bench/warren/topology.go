@@ -91,13 +91,13 @@ func (t *Topology) QueuePath(queue int) string { return t.server.Path("queues", 
 // QueueName returns the name of one of the queues.
 func (t *Topology) QueueName(queue int) string { return t.Exchange + "." + strconv.Itoa(queue) }
 
-// open makes a link to the next node in turn.
-func (t *Topology) open(ctx context.Context) (link, error) {
+// nextLink leads to the next node in turn.
+func (t *Topology) nextLink() link {
 	server := t.server
 	if turn := int(t.links.Add(1)) % (len(server.OtherURLs) + 1); turn > 0 {
 		server.URL = server.OtherURLs[turn-1]
 	}
-	return server.open(ctx)
+	return link{server: server}
 }
 
 func (t *Topology) eachQueue(ctx context.Context, do func(context.Context, int) error) error {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -120,6 +121,8 @@ func (r *Remote) config() (client.Config, error) {
 func httpClient(trust *tls.Config) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = trust
+	// With Go's two idle connections, the workers of "bench" and "work" would keep redialling.
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, math.MaxInt
 	return &http.Client{Transport: transport}
 }
 
