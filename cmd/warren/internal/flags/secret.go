@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/warrenmq/warren/cmd/warren/internal/exit"
@@ -21,6 +22,9 @@ const (
 const FileSuffix = "_FILE"
 
 const longestSecret = 64 << 10
+
+// blankEnd leaves the spaces of the secret's own line, which may be part of it.
+var blankEnd = regexp.MustCompile(`[\r\n]\s*$`)
 
 // secrets are the variables that may come from a file.
 var secrets = []string{
@@ -49,8 +53,10 @@ func Secret(variable string) (string, error) {
 		return "", exit.Usagef("%s names a file of more than %d KiB, which is too long for a secret", fileVariable, longestSecret>>10)
 	case strings.TrimSpace(content) == "":
 		return "", exit.Usagef("%s names a file that is empty", fileVariable)
+	case !text.IsValid([]byte(content)):
+		return "", exit.Usagef("%s names a file that is not UTF-8 text, so save it as UTF-8", fileVariable)
 	}
-	return strings.TrimRight(content, "\r\n"), nil
+	return blankEnd.ReplaceAllString(content, ""), nil
 }
 
 func readStart(path string, most int64) (string, error) {

@@ -15,11 +15,11 @@ func fileWith(t *testing.T, content string) string {
 	return path
 }
 
-func TestASecretsFileLosesOnlyItsLastLineBreakAndItsMark(t *testing.T) {
+func TestASecretsFileLosesOnlyItsBlankEndAndItsMark(t *testing.T) {
 	t.Setenv(WebhookSecret, "")
 	longest := strings.Repeat("x", longestSecret)
 	for content, want := range map[string]string{
-		"a": "a", "a\n": "a", "a\r\n": "a", "a b  \n": "a b  ", "a\nb\n": "a\nb", "\uFEFFa\r\n": "a", "\xff\xfea\x00\r\x00\n\x00": "a", longest: longest,
+		"a": "a", "a\n": "a", "a\r\n": "a", "a b  \n": "a b  ", "a\nb\n": "a\nb", "a\n  \n": "a", "\uFEFFa\r\n": "a", "\xff\xfea\x00\r\x00\n\x00": "a", longest: longest,
 	} {
 		t.Setenv(WebhookSecret+FileSuffix, fileWith(t, content))
 		if got, err := Secret(WebhookSecret); got != want || err != nil {
@@ -35,6 +35,7 @@ func TestABadSecretsFileIsRefusedWithoutShowingIt(t *testing.T) {
 		{"", t.TempDir(), "cannot be read"},
 		{"", fileWith(t, ""), "empty"},
 		{"", fileWith(t, " \n"), "empty"},
+		{"", fileWith(t, "a\x00b\x00"), "save it as UTF-8"},
 		{"", fileWith(t, strings.Repeat("hunter2", longestSecret)), "more than 64 KiB"},
 	} {
 		t.Setenv(WebhookSecret, tc.value)

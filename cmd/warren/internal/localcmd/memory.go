@@ -19,7 +19,7 @@ const (
 // ballast is never touched, and so takes no memory. Go counts it as live, and lets as much garbage gather.
 // A busy node's own heap is a few MiB, so it would otherwise collect dozens of times a second.
 // Under "warren bench" it saves 30% of the node's CPU, with either preset.
-var ballast []byte
+var ballast []byte //nolint:unused // it only has to exist
 
 // memoryLimit leaves room for as much garbage as there are buffers. It is soft: past it, Go only collects harder.
 func memoryLimit(config server.Config) int64 {
