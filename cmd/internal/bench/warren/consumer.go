@@ -74,7 +74,7 @@ func (c *consumer) poll(ctx context.Context, body []byte) ([]byte, error) {
 }
 
 // sort pairs the nth tag of an answer with its nth payload. Searching for the two fields is sound, since these messages
-// have no headers. With the bodies that this package writes by hand, it takes a fraction of the Go client's CPU: see the "client" scenario.
+// have no headers. With the bodies that this package writes by hand, it takes about a quarter of the Go client's CPU: see the "client" scenario.
 func (c *consumer) sort(answer []byte, handle bench.Handler) error {
 	tags, payloads := answer, answer
 	for {
