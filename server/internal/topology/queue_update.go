@@ -60,6 +60,9 @@ func (t *Service) UpdateQueue(ctx context.Context, s auth.Scope, name string, fo
 	if err = t.ApplySettings(ctx, change); err == nil {
 		queue, err = t.Catalog.Queue(s.Vhost, name)
 	}
+	if model.CodeOf(err) == model.NotFound { // the change was made, and the queue has since expired or been deleted
+		return change.Queue, nil
+	}
 	return queue, model.Interrupted(err)
 }
 
