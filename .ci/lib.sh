@@ -64,11 +64,11 @@ need_postgres() {
   command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_debian postgresql
 }
 
-# golangci ARGUMENT... runs the pinned golangci-lint in the current folder. Go's cache keeps the build.
+# golangci ARGUMENT... runs the pinned golangci-lint in the current folder.
 golangci() {
-  local program
-  program=$(go tool -C "$(git rev-parse --show-toplevel)/.ci/tools/golangci-lint" -n golangci-lint)
-  "$program" "$@"
+  local prefix
+  prefix=$(need_conda golangci-lint golangci-lint=2.12.2)
+  "$prefix/bin/golangci-lint" "$@"
 }
 
 # share_builds makes static builds, and lets those of different clones share Go's cache.
