@@ -5,6 +5,17 @@ import (
 	"time"
 )
 
+func TestHistogramRoundsUpByUnderOnePercent(t *testing.T) {
+	for d := time.Duration(1); d <= longestRecorded; d += d/2 + 1 {
+		h := NewHistogram()
+		h.Record(d)
+		exact := float64(d) / float64(time.Millisecond)
+		if got := h.Latency().P50; got < exact || got > exact*1.01 {
+			t.Errorf("%d ns came back as %g ms", d, got)
+		}
+	}
+}
+
 func TestHistogramQuantiles(t *testing.T) {
 	h := NewHistogram()
 	if got := h.Latency(); got != (Latency{}) {
