@@ -5,10 +5,9 @@ import (
 	"context"
 	"math"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -101,7 +100,7 @@ func (s *Service) Audit(ctx context.Context, by *Principal, f model.AuditFilter,
 		return listing, model.Errorf(model.AccessRefused, "Only an administrator may read the audit log.")
 	}
 	for name, value := range map[string]*string{"user": f.User, "action": f.Action, "vhost": f.Vhost, "name": f.Name} {
-		if text := model.Or(value, ""); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		if !text.IsValid([]byte(model.Or(value, ""))) {
 			return listing, model.Invalid(name, "%s must be UTF-8 without a NUL.", name)
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-json-experiment/json"
 
 	"github.com/warrenmq/warren/api"
+	"github.com/warrenmq/warren/server/text"
 	"github.com/warrenmq/warren/storage/model"
 )
 
@@ -110,11 +110,11 @@ func (h *handler) refuseParameter(w http.ResponseWriter, r *http.Request, err er
 }
 
 // timeOf reads a time in a query as a body's would be read. The generated code would take a bare date as midnight in UTC.
-func timeOf(name string, text *string) (at *time.Time, err error) {
-	if text == nil {
+func timeOf(name string, given *string) (at *time.Time, err error) {
+	if given == nil {
 		return nil, nil
 	}
-	if json.Unmarshal(appendString(nil, "", *text), &at) != nil {
+	if json.Unmarshal(appendString(nil, "", *given), &at) != nil {
 		return nil, model.Invalid(name, "%s must be %s. In a query, write a plus sign as %%2B.", name, timeForm)
 	}
 	return at, nil
@@ -123,7 +123,7 @@ func timeOf(name string, text *string) (at *time.Time, err error) {
 // pageOf reads a list's paging parameters.
 func pageOf(limit *int, cursor, prefix *string) (model.Page, error) {
 	after, err := base64.RawURLEncoding.DecodeString(model.Or(cursor, ""))
-	if err != nil || !utf8.Valid(after) || slices.Contains(after, 0) {
+	if err != nil || !text.IsValid(after) {
 		return model.Page{}, model.ErrBadCursor
 	}
 	if err := model.CheckRange("limit", limit, 1, model.MaxBatch); err != nil {

@@ -38,10 +38,10 @@ type line struct {
 // scanLines yields the lines that are not blank, and stops after a faulty one.
 func scanLines(input io.Reader, format payloadFormat) iter.Seq[line] {
 	return func(yield func(line) bool) {
-		// text.Reader waits for three bytes, which would hold up a first line of one character from a pipe.
 		buffered := bufio.NewReader(input)
-		first, _ := buffered.Peek(1)
-		if input = buffered; format != formatBytes && !text.IsValid(first) {
+		input = buffered
+		// text.Reader waits for three bytes, which would hold up a first line of one character from a pipe.
+		if first, _ := buffered.Peek(1); format != formatBytes && !text.IsValid(first) {
 			input = text.Reader(buffered)
 		}
 		scanner := bufio.NewScanner(input)
